@@ -1,0 +1,1 @@
+"""GEMM, rank-k and convolution kernels for NVIDIA GPUs, generated from Jinja templates."""

@@ -1,0 +1,52 @@
+"""The one Jinja environment."""
+
+import functools
+import math
+
+import jinja2
+
+from gencore.core.dtypes import DType
+from gencore.kernel.launch import Kernel
+from gencore.kernel.params import layout
+
+
+def _cxx(value: bool | DType) -> str:
+    return value.short if isinstance(value, DType) else str(value).lower()
+
+
+def _literal(value: complex, dtype: DType) -> str:
+    if dtype.kind == "complex":
+        return f"{dtype.short}{{{_literal(value.real, dtype.real)}, {_literal(value.imag, dtype.real)}}}"
+    if dtype.kind != "float":
+        return f"{dtype.short}({int(value.real)})"
+    real = float(value.real)
+    if math.isfinite(real):
+        return f"{dtype.short}({real!r})"
+    return f"{dtype.short}({'not_a_number()' if math.isnan(real) else '-' * (real < 0) + 'infinity()'})"
+
+
+@functools.cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("gencore"),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+        auto_reload=False,
+        finalize=lambda value: _cxx(value) if isinstance(value, bool | DType) else value,
+    )
+    environment.filters["literal"] = _literal
+    return environment
+
+
+@functools.lru_cache(maxsize=512)
+def render(kernel: Kernel) -> str:
+    """A kernel's self-contained source. Booleans and element types appear as C++ spells them."""
+    template = _environment().get_template(kernel.spec.template)
+    return template.render(
+        spec=kernel.spec,
+        arch=kernel.arch,
+        fields=kernel.fields,
+        params_bytes=layout(kernel.fields)[1],
+    )

@@ -1,0 +1,1 @@
+"""Element types, tensor descriptions and errors."""

@@ -1,0 +1,64 @@
+"""The choices that pin a matrix kernel."""
+
+import operator
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Literal, get_args
+
+from gencore.core.errors import InvalidProblemError
+
+KernelName = Literal["specialized", "multistage"]
+Schedule = Literal["cooperative", "pingpong"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Config:
+    """Pins some or all of a kernel's parameters. The cost model chooses those left as None.
+
+    Shapes are (m, n, k) in elements. For `specialized`, `warp` is one warpgroup's share of the
+    threadblock. `cluster` counts threadblocks along (m, n).
+    """
+
+    kernel: KernelName | None = None
+    threadblock: Sequence[int] | None = None
+    warp: Sequence[int] | None = None
+    stages: int | None = None
+    cluster: Sequence[int] | None = None
+    schedule: Schedule | None = None
+    split_k: int | None = None
+
+    def __post_init__(self) -> None:
+        for name, known in (("kernel", KernelName), ("schedule", Schedule)):
+            if getattr(self, name) not in (None, *get_args(known)):
+                choices = " or ".join(map(repr, get_args(known)))
+                raise InvalidProblemError(f"{name} must be {choices}, not {getattr(self, name)!r}.")
+        for name, length in (("threadblock", 3), ("warp", 3), ("cluster", 2)):
+            value = getattr(self, name)
+            if value is None:
+                continue
+            if (
+                not isinstance(value, Sequence)
+                or len(value) != length
+                or not all(map(_is_count, value))
+            ):
+                raise InvalidProblemError(
+                    f"{name} must be {length} positive integers, not {value!r}."
+                )
+            object.__setattr__(self, name, tuple(map(operator.index, value)))
+        for name in ("stages", "split_k"):
+            value = getattr(self, name)
+            if value is not None and not _is_count(value):
+                raise InvalidProblemError(f"{name} must be a positive integer, not {value!r}.")
+
+    def __repr__(self) -> str:
+        return f"Config({', '.join(f'{name}={value!r}' for name, value in self.pinned.items())})"
+
+    @property
+    def pinned(self) -> dict[str, object]:
+        """The fields that are set."""
+        values = ((field.name, getattr(self, field.name)) for field in fields(self))
+        return {name: value for name, value in values if value is not None}
+
+
+def _is_count(value: object) -> bool:
+    return hasattr(value, "__index__") and not isinstance(value, bool) and operator.index(value) > 0

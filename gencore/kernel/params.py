@@ -1,0 +1,158 @@
+"""A kernel's one parameter, `Params`: the field list behind both the C++ struct and its bytes."""
+
+import struct
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from gencore.core.arithmetic import round_up
+from gencore.core.dtypes import DType
+from gencore.core.errors import UnsupportedError
+from gencore.core.tensor import View
+from gencore.kernel.tensor_map import TensorMap
+from gencore.ops.epilogue import Scalar
+
+MAX_INDEX = 2**31 - 1
+"""Kernels count rows, columns and tiles in 32 bits. Offsets into memory have 64."""
+
+
+@dataclass(frozen=True)
+class CType:
+    """A C++ type and the `struct` format of its bytes."""
+
+    name: str
+    format: str
+    alignment_bytes: int
+
+    @property
+    def size_bytes(self) -> int:
+        """What `sizeof` gives."""
+        return struct.calcsize("<" + self.format)
+
+
+INT = CType("int", "i", 4)
+LONG = CType("s64", "q", 8)
+DIVISOR = CType("Divisor", "3I", 4)
+TENSOR_MAP = CType("TensorMap", "128s", 64)
+_SCALAR_FORMATS = {
+    "bool": "?",
+    "s32": "i",
+    "s64": "q",
+    "f32": "f",
+    "f64": "d",
+    "c64": "2f",
+    "c128": "2d",
+}
+
+
+@dataclass(frozen=True)
+class Field:
+    """One member of `Params`."""
+
+    name: str
+    ctype: CType
+    count: int | None  # The length, if it is an array.
+    meaning: str
+
+    @property
+    def size_bytes(self) -> int:
+        """What `sizeof` gives."""
+        return self.ctype.size_bytes * (self.count or 1)
+
+
+Value = bytes | View | TensorMap | Scalar
+"""Bytes are final. A view stands for its first element's address; the rest is filled in per call."""
+
+
+@dataclass(frozen=True)
+class Argument:
+    """A field and its values, one for each element."""
+
+    field: Field
+    values: tuple[Value, ...]
+    written: bool = False  # Whether the kernel writes the memory that the values refer to.
+
+    @property
+    def views(self) -> list[View]:
+        """The memory that the values refer to."""
+        values = (v.view if isinstance(v, TensorMap) else v for v in self.values)
+        return [value for value in values if isinstance(value, View)]
+
+
+def layout(fields: Sequence[Field]) -> tuple[list[int], int]:
+    """Each field's offset, and the struct's size, in bytes."""
+    offsets, end = [], 0
+    for field in fields:
+        offsets.append(round_up(end, field.ctype.alignment_bytes))
+        end = offsets[-1] + field.size_bytes
+    return offsets, round_up(end, max(field.ctype.alignment_bytes for field in fields))
+
+
+def _argument(
+    name: str, ctype: CType, value: Value | list[Value], meaning: str, written: bool = False
+) -> Argument:
+    if isinstance(value, list):
+        return Argument(Field(name, ctype, len(value), meaning), tuple(value), written)
+    return Argument(Field(name, ctype, None, meaning), (value,), written)
+
+
+def _checked(meaning: str, value: int) -> int:
+    if abs(value) > MAX_INDEX:
+        raise UnsupportedError(
+            f"The problem is too large: {meaning} is {value:,}, and the limit is {MAX_INDEX:,}. "
+            "Divide it into several calls."
+        )
+    return value
+
+
+def integer(name: str, value: int | Iterable[int], meaning: str) -> Argument:
+    """An `int`, or an array of them."""
+    if isinstance(value, int):
+        return _argument(name, INT, struct.pack("<i", _checked(meaning, value)), meaning)
+    return _argument(name, INT, [struct.pack("<i", _checked(meaning, v)) for v in value], meaning)
+
+
+def long(name: str, value: int | Iterable[int], meaning: str) -> Argument:
+    """An `s64`, or an array of them."""
+    if isinstance(value, int):
+        return _argument(name, LONG, struct.pack("<q", value), meaning)
+    return _argument(name, LONG, [struct.pack("<q", v) for v in value], meaning)
+
+
+def divisor(name: str, value: int | Iterable[int], meaning: str) -> Argument:
+    """A `Divisor` (include/divisor.cuh), or an array of them."""
+
+    def packed(size: int) -> bytes:
+        shift = (_checked(meaning, size) - 1).bit_length()
+        return struct.pack("<3I", size, 2**32 * (2**shift - size) // size + 1, shift)
+
+    return _argument(
+        name, DIVISOR, packed(value) if isinstance(value, int) else [*map(packed, value)], meaning
+    )
+
+
+def pointer(
+    name: str, view: View | Sequence[View], meaning: str, *, written: bool = False
+) -> Argument:
+    """The address of a view's first element, or an array of such addresses."""
+    dtype = (view if isinstance(view, View) else view[0]).dtype
+    ctype = CType(f"{'' if written else 'const '}{dtype.short}*", "Q", 8)
+    return _argument(name, ctype, view if isinstance(view, View) else [*view], meaning, written)
+
+
+def tensor_map(
+    name: str, value: TensorMap | Sequence[TensorMap], meaning: str, *, written: bool = False
+) -> Argument:
+    """An encoded tensor map, or an array of them."""
+    return _argument(
+        name, TENSOR_MAP, value if isinstance(value, TensorMap) else [*value], meaning, written
+    )
+
+
+def scalar(name: str, value: Scalar, meaning: str) -> Argument:
+    """A number that the caller passes."""
+    return _argument(name, scalar_ctype(value.dtype), value, meaning)
+
+
+def scalar_ctype(dtype: DType) -> CType:
+    """How a run-time number of a compute type is passed."""
+    return CType(dtype.short, _SCALAR_FORMATS[dtype.short], dtype.size_bytes)

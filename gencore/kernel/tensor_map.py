@@ -1,0 +1,44 @@
+"""Tensor maps: how the copy engine (TMA) sees an array."""
+
+from dataclasses import dataclass
+
+from gencore.core.tensor import VECTOR_BYTES, Shape, View
+
+MAX_BOX = 256
+"""The most elements that a box spans along one axis."""
+
+_MAX_STRIDE_BYTES = 2**40
+
+
+@dataclass(frozen=True)
+class Im2col:
+    """The window of an im2col map, per spatial axis, slowest first as the view's axes are.
+
+    Base pixels run from `lower` to `size - 1 + upper`, `strides` apart.
+    """
+
+    lower: Shape
+    upper: Shape
+    strides: Shape
+
+
+@dataclass(frozen=True)
+class TensorMap:
+    """A view of up to five axes whose last is contiguous, and the box that one copy moves.
+
+    A tiled box has one size per axis of the view. An im2col box is (pixels, channels) of a view
+    (images, spatial..., channels). Reads past an edge give zeros; writes there are dropped.
+    The driver and the instructions list axes in the opposite order: fastest first.
+    """
+
+    view: View
+    box: Shape
+    swizzle_bytes: int  # 32, 64 or 128; 16 leaves the box as it is.
+    im2col: Im2col | None = None
+
+
+def tma_can_address(view: View) -> bool:
+    """Whether a tensor map can describe `view`."""
+    return view.line_alignment_bytes() == VECTOR_BYTES and all(
+        0 <= step * view.dtype.size_bytes < _MAX_STRIDE_BYTES for step in view.strides
+    )

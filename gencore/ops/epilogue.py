@@ -1,0 +1,131 @@
+"""The epilogue: a straight-line program that runs once for each element of an index space."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Literal, Self
+
+from gencore.core.dtypes import S32, DType
+from gencore.core.tensor import Shape, View
+from gencore.ops.pointwise import Function
+
+Overflow = Literal["saturate", "wrap"]
+
+
+@dataclass(frozen=True)
+class Sum:
+    """The finished sum of products for this element, converted to `dtype`."""
+
+    dtype: DType
+
+
+@dataclass(frozen=True)
+class Load:
+    """An element of a view that has the index space's shape, converted to `dtype`."""
+
+    view: View
+    dtype: DType
+    mirrored: bool = False  # Outside the triangle, read the element's mirror image instead.
+
+
+@dataclass(frozen=True)
+class Scalar:
+    """A number that the caller passes at run time."""
+
+    name: str
+    dtype: DType
+
+
+@dataclass(frozen=True)
+class Constant:
+    """A number that is known when the kernel is generated."""
+
+    value: complex
+    dtype: DType
+
+
+@dataclass(frozen=True)
+class Side:
+    """Positive inside the triangle, 0 on the diagonal, negative outside."""
+
+    dtype: DType = S32
+
+
+@dataclass(frozen=True)
+class Cast:
+    """An earlier step's value, rounded to `dtype`."""
+
+    value: int
+    dtype: DType
+    overflow: Overflow = "saturate"
+
+
+@dataclass(frozen=True)
+class Apply:
+    """A function of earlier steps' values, which already have the types that it computes in."""
+
+    function: Function
+    arguments: tuple[int, ...]
+    dtype: DType
+
+
+Step = Sum | Load | Scalar | Constant | Side | Cast | Apply
+
+
+@dataclass(frozen=True)
+class Store:
+    """Writes a step's value, rounded to the view's type."""
+
+    value: int
+    view: View
+    overflow: Overflow = "saturate"
+
+
+@dataclass(frozen=True)
+class Triangle:
+    """Sums exist for one triangle of the last two axes, diagonal included.
+
+    Without `mirror` the epilogue runs for that triangle alone. With it, it runs for the other
+    elements too, and `Sum` is then that of the element's mirror image.
+    """
+
+    upper: bool
+    mirror: bool
+
+
+@dataclass(frozen=True)
+class Epilogue:
+    """Steps name earlier steps by position. Every view has the index space's shape."""
+
+    steps: tuple[Step, ...]
+    stores: tuple[Store, ...]
+    triangle: Triangle | None = None
+
+    @property
+    def shape(self) -> Shape:
+        """The index space."""
+        return self.views[0].shape
+
+    @property
+    def loads(self) -> list[Load]:
+        """The steps that read memory."""
+        return [step for step in self.steps if isinstance(step, Load)]
+
+    @property
+    def views(self) -> list[View]:
+        """Everything that is written or read, the first output first."""
+        return [store.view for store in self.stores] + [load.view for load in self.loads]
+
+    def map_views(self, change: Callable[[View], View]) -> Self:
+        """The same program over another index space."""
+        return replace(
+            self,
+            steps=tuple(
+                replace(s, view=change(s.view)) if isinstance(s, Load) else s for s in self.steps
+            ),
+            stores=tuple(replace(store, view=change(store.view)) for store in self.stores),
+        )
+
+    def transpose(self) -> Self:
+        """The last two axes swapped."""
+        triangle = self.triangle and replace(self.triangle, upper=not self.triangle.upper)
+        return replace(self.map_views(View.transpose), triangle=triangle)

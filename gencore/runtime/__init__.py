@@ -1,0 +1,1 @@
+"""The CUDA driver, NVRTC, the kernel cache and the array adapters."""

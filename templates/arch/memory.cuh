@@ -1,0 +1,34 @@
+// Plain accesses. Shared memory is dynamic and is named by its 32-bit address.
+template <class To, class From>
+GC_DEVICE To bit_cast(const From& from) {
+  static_assert(sizeof(To) == sizeof(From));
+  To to;
+  memcpy(&to, &from, sizeof(To));
+  return to;
+}
+
+// The built-in type that moves T in the widest accesses that its alignment allows.
+template <int kBytes> struct WordOf;
+template <> struct WordOf<1> { using Type = u8; };
+template <> struct WordOf<2> { using Type = u16; };
+template <> struct WordOf<4> { using Type = u32; };
+template <> struct WordOf<8> { using Type = uint2; };
+template <> struct WordOf<16> { using Type = uint4; };
+template <class T>
+struct Words { typename WordOf<alignof(T)>::Type at[sizeof(T) / alignof(T)]; };
+
+template <class T>
+GC_DEVICE T load_global(const void* from) { return bit_cast<T>(*static_cast<const Words<T>*>(from)); }
+template <class T>
+GC_DEVICE void store_global(void* to, const T& value) { *static_cast<Words<T>*>(to) = bit_cast<Words<T>>(value); }
+GC_DEVICE void prefetch_to_l2(const void* from) { asm volatile("prefetch.global.L2 [%0];" ::"l"(from)); }
+
+// The start of the block's shared memory, aligned to 1024 bytes.
+GC_DEVICE u32 shared_base() {
+  extern __shared__ __align__(1024) u8 shared[];
+  return u32(__cvta_generic_to_shared(shared));
+}
+template <class T>
+GC_DEVICE T load_shared(u32 from) { return load_global<T>(__cvta_shared_to_generic(from)); }
+template <class T>
+GC_DEVICE void store_shared(u32 to, const T& value) { store_global(__cvta_shared_to_generic(to), value); }
