@@ -16,13 +16,15 @@ def _cxx(value: bool | DType) -> str:
 
 def _literal(value: complex, dtype: DType) -> str:
     if dtype.kind == "complex":
-        return f"{dtype.short}{{{_literal(value.real, dtype.real)}, {_literal(value.imag, dtype.real)}}}"
+        parts = ", ".join(_literal(part, dtype.real) for part in (value.real, value.imag))
+        return f"{dtype.short}{{{parts}}}"
     if dtype.kind != "float":
         return f"{dtype.short}({int(value.real)})"
     real = float(value.real)
     if math.isfinite(real):
         return f"{dtype.short}({real!r})"
-    return f"{dtype.short}({'not_a_number()' if math.isnan(real) else '-' * (real < 0) + 'infinity()'})"
+    special = "not_a_number()" if math.isnan(real) else "-" * (real < 0) + "infinity()"
+    return f"{dtype.short}({special})"
 
 
 @functools.cache

@@ -42,9 +42,7 @@ class DType:
         import numpy as np
 
         if self in (BF16, E4M3, E5M2):
-            import ml_dtypes  # Slow to import, so only for the types that need it.
-
-            return np.dtype(getattr(ml_dtypes, self.name))
+            import ml_dtypes  # noqa: F401  Teaches NumPy these names. Slow, so only when needed.
         return np.dtype(self.name)
 
 

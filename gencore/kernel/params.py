@@ -60,7 +60,7 @@ class Field:
 
 
 Value = bytes | View | TensorMap | Scalar
-"""Bytes are final. A view stands for its first element's address; the rest is filled in per call."""
+"""Bytes are final. The others are filled in per call; a view gives its first element's address."""
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,8 @@ class Gemm(Problem):
         if a[-1] != b_rows:
             hint = "Pass b transposed" if a[-1] == b[-1] else "Make those two sizes equal"
             raise InvalidProblemError(
-                f"gemm: a of shape {a} has {a[-1]} columns, but b of shape {b} has {b_rows} rows. {hint}."
+                f"gemm: a of shape {a} has {a[-1]} columns, but b of shape {b} has {b_rows} "
+                f"rows. {hint}."
             )
         if broadcast_shapes(a[:-2], b[:-2]) is None:
             raise InvalidProblemError(
