@@ -11,6 +11,13 @@ from gencore.kernel.tensor_map import TensorMap
 Enqueue = Callable[[int], None]
 """Puts a bound launch on the stream whose handle it is given. The emulator runs it at once."""
 
+Binder = Callable[[bytes, Callable[[View], int]], Enqueue]
+"""Joins a launch to the bytes of its `Params`.
+
+The second argument locates the first element of any view in the launch's arguments; the emulator
+checks accesses against those views.
+"""
+
 
 class Device(Protocol):
     """Every method is thread-safe."""
@@ -24,14 +31,10 @@ class Device(Protocol):
         """What to lower for."""
 
     def load(self, kernel: Kernel, source: str) -> None:
-        """Compiles the kernel, or finds it in the cache, so that `bind` can use it."""
+        """Compiles the kernel, or finds it in the cache, so that `binder` can use it."""
 
-    def encode(self, tensor_map: TensorMap, address: int) -> bytes:
-        """The 128 bytes of a tensor map whose view starts at `address`."""
+    def encoder(self, tensor_map: TensorMap) -> Callable[[int], bytes]:
+        """Gives the 128 bytes of the tensor map for each address at which its view may start."""
 
-    def bind(self, launch: Launch, params: bytes, address_of: Callable[[View], int]) -> Enqueue:
-        """Joins a loaded kernel to the bytes of its `Params`.
-
-        `address_of(view)` locates the first element of any view in the launch's arguments; the
-        emulator bounds-checks against those views.
-        """
+    def binder(self, launch: Launch) -> Binder:
+        """Prepares what all runs of a launch have in common. Its kernel is loaded."""

@@ -10,7 +10,8 @@ from cuda.bindings import nvrtc
 from gencore.core.errors import CompileError
 from gencore.runtime import cache
 
-_OPTIONS = ("--std=c++20", "--ptxas-options=--verbose")
+# NVRTC's own cache would start CUDA, which spoils later forks, and a hit has no ptxas report.
+_OPTIONS = ("--std=c++20", "--ptxas-options=--verbose", "--no-cache")
 _MAX_LOG_LINES = 40
 
 

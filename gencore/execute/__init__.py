@@ -1,0 +1,1 @@
+"""Programs on devices: choose one, compile, bind arrays, run."""

@@ -1,0 +1,40 @@
+"""Ordering work between streams, and between a stream and the host."""
+
+import functools
+import weakref
+from concurrent.futures import ThreadPoolExecutor
+
+from cuda.bindings import driver as cuda
+
+from gencore.runtime.driver import check
+from gencore.runtime.gpu import Gpu
+
+
+class Event:
+    """All that has been enqueued on a stream so far."""
+
+    def __init__(self, gpu: Gpu, stream: int) -> None:
+        self._gpu = gpu
+        flags = cuda.CUevent_flags.CU_EVENT_DISABLE_TIMING
+        self._handle = check(gpu.call(cuda.cuEventCreate, flags), "create an event")
+        weakref.finalize(self, cuda.cuEventDestroy, self._handle).atexit = False
+        check(gpu.call(cuda.cuEventRecord, self._handle, stream), "record an event")
+
+    def precede(self, stream: int) -> None:
+        """Makes later work on a stream wait for it. The host does not wait."""
+        check(self._gpu.call(cuda.cuStreamWaitEvent, stream, self._handle, 0), "order two streams")
+
+    def wait(self) -> None:
+        """Returns when it has finished."""
+        check(self._gpu.call(cuda.cuEventSynchronize, self._handle), f"finish work on {self._gpu}")
+
+    def hold(self, owners: object) -> None:
+        """Keeps objects alive until it has finished. The caller does not wait."""
+        _waiter().submit(lambda _: self.wait(), owners)
+
+
+@functools.cache
+def _waiter() -> ThreadPoolExecutor:
+    # In any other mode, a wait on this thread would break a graph capture on another.
+    relaxed = cuda.CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_RELAXED
+    return ThreadPoolExecutor(1, "gencore", cuda.cuThreadExchangeStreamCaptureMode, (relaxed,))
