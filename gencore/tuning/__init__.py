@@ -1,0 +1,1 @@
+"""Timing, the search for the best configuration, and the store of winners."""

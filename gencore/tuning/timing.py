@@ -1,0 +1,103 @@
+"""Times GPU work by replaying CUDA graphs, so that no host time is counted."""
+
+import math
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from itertools import pairwise
+from statistics import median
+from typing import Any
+
+from cuda.bindings import driver
+
+from gencore.core.errors import DeviceError
+
+Contender = Callable[[int], object]
+"""Enqueues one call on the input set whose index it is given. It has run once before."""
+
+DEFAULT_SECONDS = 0.08
+MAX_INPUT_SETS = 1024
+_REPLAY_US = 1000  # Long enough to hide the few microseconds between two replays.
+_TURNS = 4
+
+
+def input_set_count(input_bytes: int) -> int:
+    """How many copies of a call's inputs fill the current GPU's L2 cache three times."""
+    attribute = driver.CUdevice_attribute.CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE
+    l2_bytes: int = _checked(
+        driver.cuDeviceGetAttribute(attribute, _checked(driver.cuCtxGetDevice()))
+    )
+    return min(math.ceil(3 * l2_bytes / max(input_bytes, 1)), MAX_INPUT_SETS)
+
+
+def time_calls(
+    contenders: Sequence[Contender], sets: int, stream: int, seconds: float = DEFAULT_SECONDS
+) -> list[float]:
+    """The median microseconds of one call of each contender, which runs for about `seconds`.
+
+    They enqueue on `stream`, which is not the default stream and whose context is current.
+
+    A busy GPU's clock follows the power that it has just drawn. So contenders take turns of equal
+    length rather than of equal counts, the start of each turn is not counted, and every round
+    reverses the order of the last.
+    """
+    with ExitStack() as cleanup:
+        graphs = [_Graph(contender, sets, stream, cleanup) for contender in contenders]
+        turns: dict[_Graph, list[list[Any]]] = {graph: [] for graph in graphs}
+        for turn in range(_TURNS):
+            for graph in reversed(graphs) if turn % 2 else graphs:
+                replays = max(round(seconds * 1e6 / _TURNS / graph.replay_us), 1)
+                turns[graph].append(graph.replay(replays)[replays // 3 :])
+        return [median(map(_median_interval_us, turns[graph])) / graph.calls for graph in graphs]
+
+
+class _Graph:
+    """Whole passes of a contender over its input sets."""
+
+    def __init__(self, contender: Contender, sets: int, stream: int, cleanup: ExitStack) -> None:
+        self._stream, self._cleanup = stream, cleanup
+        self._capture(contender, sets, passes=1)
+        if self.replay_us < _REPLAY_US:
+            self._capture(contender, sets, passes=math.ceil(_REPLAY_US / self.replay_us))
+
+    def replay(self, count: int) -> list[Any]:
+        """Enqueues `count` replays, and returns the events before, between and after them."""
+        events = [self._record()]
+        for _ in range(count):
+            _checked(driver.cuGraphLaunch(self._executable, self._stream))
+            events.append(self._record())
+        return events
+
+    def _capture(self, contender: Contender, sets: int, passes: int) -> None:
+        self.calls = sets * passes
+        relaxed = driver.CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_RELAXED  # Lets pools grow.
+        _checked(driver.cuStreamBeginCapture(self._stream, relaxed))
+        try:
+            for call in range(self.calls):
+                contender(call % sets)
+        finally:
+            ended = driver.cuStreamEndCapture(self._stream)
+        graph = _checked(ended)
+        self._cleanup.callback(driver.cuGraphDestroy, graph)
+        self._executable = _checked(driver.cuGraphInstantiate(graph, 0))
+        self._cleanup.callback(driver.cuGraphExecDestroy, self._executable)
+        _checked(driver.cuGraphUpload(self._executable, self._stream))
+        self.replay_us = _median_interval_us(self.replay(1))
+
+    def _record(self) -> Any:
+        event = _checked(driver.cuEventCreate(0))
+        self._cleanup.callback(driver.cuEventDestroy, event)
+        _checked(driver.cuEventRecord(event, self._stream))
+        return event
+
+
+def _median_interval_us(events: Sequence[Any]) -> float:
+    _checked(driver.cuEventSynchronize(events[-1]))
+    return median(
+        1e3 * float(_checked(driver.cuEventElapsedTime(*ends))) for ends in pairwise(events)
+    )
+
+
+def _checked(returned: tuple[Any, ...]) -> Any:
+    if returned[0]:
+        raise DeviceError(f"Timing failed with {returned[0].name}.")
+    return returned[-1]
