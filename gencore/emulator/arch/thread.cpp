@@ -1,0 +1,34 @@
+#include "thread.hpp"
+
+#include "../machine/machine.hpp"
+
+namespace gc {
+using namespace emulator;
+
+int thread_index() { return self->index; }
+int block_index() { return self->block->index; }
+int block_count() { return machine->launch.blocks; }
+void sync_block() { self->block->meeting.attend("sync_block"); }
+bool any_in_block(bool vote) { return self->block->meeting.attend("any_in_block", vote); }
+void sync_warp() { gather_warp("sync_warp", nullptr); }
+
+bool any_in_warp(bool vote) {
+  warp_call("any_in_warp", &vote, [](auto votes) {
+    bool any = false;
+    for (int lane = 0; lane < kLanes; ++lane) any |= **votes[lane];
+    for (int lane = 0; lane < kLanes; ++lane) **votes[lane] = any;
+  });
+  return vote;
+}
+
+void emulator::shuffle(void* value, int bytes, int lane) {
+  struct Operands { u64 offered; u32 source; void* result; } mine = {0, u32(lane) % kLanes, value};
+  memcpy(&mine.offered, value, bytes);
+  warp_call("shuffle", mine, [&](auto lanes) {
+    for (int i = 0; i < kLanes; ++i) memcpy(lanes[i]->result, &lanes[lanes[i]->source]->offered, bytes);
+  });
+}
+
+void wait_for_earlier_kernels() { self->block->follows_earlier_kernels = true; }
+
+}  // namespace gc

@@ -1,0 +1,37 @@
+// The twin of templates/arch/wgmma.cuh.
+#pragma once
+
+#include "../host.hpp"
+
+namespace gc {
+
+namespace emulator {
+struct WgmmaOperand {
+  u64 descriptor;
+  Format format;
+  bool is_k_major;
+};
+void wgmma(void* d, int columns, WgmmaOperand a, WgmmaOperand b, bool accumulate);
+void wgmma_wait(int pending);
+}  // namespace emulator
+
+template <class A, class B, int kN, bool kAIsKMajor, bool kBIsKMajor>
+struct Wgmma {
+  static_assert(kN % 8 == 0 && kN <= 256 && sizeof(A) == sizeof(B));
+  static_assert(sizeof(A) == 2 || (kAIsKMajor && kBIsKMajor), "only 16-bit operands can be MN-major");
+
+  template <class Accumulator>
+  static void issue(Accumulator (&d)[kN / 8][4], u64 a, u64 b, bool accumulate) {
+    using namespace emulator;
+    wgmma(d, kN, {a, kFormat<A>, kAIsKMajor}, {b, kFormat<B>, kBIsKMajor}, accumulate);
+  }
+};
+
+void wgmma_fence();
+void wgmma_commit();
+template <int kPending>
+void wgmma_wait() { emulator::wgmma_wait(kPending); }
+inline void pin_register(f32&) {}
+inline void pin_register(s32&) {}
+
+}  // namespace gc
