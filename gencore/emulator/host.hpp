@@ -3,9 +3,16 @@
 #pragma once
 
 #define GC_DEVICE inline
-#define __global__ __attribute__((visibility("default")))
+#define __global__
 #define __launch_bounds__(...)
 #define __grid_constant__
+
+// What each thread calls. `params` need not be aligned.
+#define GC_ENTRY(kernel)                                                                    \
+  extern "C" __attribute__((visibility("default"))) void gencore_entry(const void* params) { \
+    struct Bytes { char at[sizeof(gc::Params)]; };                                          \
+    gc::kernel(gc::bit_cast<gc::Params>(*static_cast<const Bytes*>(params)));               \
+  }
 
 namespace gc {
 

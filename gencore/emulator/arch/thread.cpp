@@ -7,7 +7,7 @@ using namespace emulator;
 
 int thread_index() { return self->index; }
 int block_index() { return self->block->index; }
-int block_count() { return machine->launch.blocks; }
+int block_count() { return machine->job.blocks; }
 void sync_block() { self->block->meeting.attend("sync_block"); }
 bool any_in_block(bool vote) { return self->block->meeting.attend("any_in_block", vote); }
 void sync_warp() { gather_warp("sync_warp", nullptr); }

@@ -90,7 +90,7 @@ void hand_back(const Accumulator& held) {
 void emulator::wgmma(void* d, int columns, WgmmaOperand a, WgmmaOperand b, bool accumulate) {
   const WgmmaOperands mine = {static_cast<u32*>(d), a.descriptor, b.descriptor, accumulate};
   warp_call("wgmma", mine, [&](auto lanes) {
-    if ((self->index | 127) >= machine->launch.threads) fault("wgmma needs a whole warpgroup of 128 threads");
+    if ((self->index | 127) >= machine->job.threads) fault("wgmma needs a whole warpgroup of 128 threads");
     for (int lane = 0; lane < kLanes; ++lane) {
       if (lanes[lane]->a == mine.a && lanes[lane]->b == mine.b && lanes[lane]->accumulate == accumulate) continue;
       fault("wgmma has other operands in lane %d", lane);

@@ -27,7 +27,7 @@ struct Region {
   int written;
 };
 
-struct Launch {
+struct Job {
   void (*entry)(const void* params);
   const void* params;
   const Region* regions;
@@ -163,7 +163,7 @@ struct Cluster {
 };
 
 struct Machine {
-  Launch launch;
+  Job job;
   u64 random_state;
   int started_blocks = 0;
   u64 progress = 0;  // Global stores and exits so far.

@@ -4,7 +4,7 @@
 namespace gc::emulator {
 
 Block& block_of_rank(const char* name, int rank) {
-  const int blocks = machine->launch.cluster_blocks;
+  const int blocks = machine->job.cluster_blocks;
   if (rank < 0 || rank >= blocks) fault("%s names block %d of a cluster of %d", name, rank, blocks);
   Block& block = self->block->cluster->blocks[rank];
   if (block.exited()) fault("%s reaches block %d, which has exited", name, block.index);

@@ -14,10 +14,10 @@ bool holds_elements(const Region& region, u64 offset, int bytes) {
 }
 
 [[noreturn]] void report_stray(const char* name, u64 address, int bytes, bool writes) {
-  const Launch& launch = machine->launch;
+  const Job& job = machine->job;
   const Region* nearest = nullptr;
   u64 least = ~0ull;
-  for (const Region* region = launch.regions; region < launch.regions + launch.region_count; ++region) {
+  for (const Region* region = job.regions; region < job.regions + job.region_count; ++region) {
     const u64 distance = address < region->begin ? region->begin - address
                          : address < region->end ? 0 : address - region->end + 1;
     if (distance < least) nearest = region, least = distance;
@@ -53,8 +53,8 @@ void check_global(const char* name, u64 address, int bytes, int alignment, bool 
           address % alignment);
   }
   machine->progress += writes;
-  const Launch& launch = machine->launch;
-  for (const Region* region = launch.regions; region < launch.regions + launch.region_count; ++region) {
+  const Job& job = machine->job;
+  for (const Region* region = job.regions; region < job.regions + job.region_count; ++region) {
     if (address < region->begin || address >= region->end || address + bytes > region->end) continue;
     if (!writes || (region->written && holds_elements(*region, address - region->begin, bytes))) return;
   }
@@ -63,9 +63,9 @@ void check_global(const char* name, u64 address, int bytes, int alignment, bool 
 
 u32 shared_offset(const char* name, u32 address, int bytes, int alignment) {
   const u32 offset = address - self->block->base();
-  if (u64(offset) + bytes > u64(machine->launch.shared_bytes)) {
+  if (u64(offset) + bytes > u64(machine->job.shared_bytes)) {
     fault("%s is out of bounds: %d bytes at offset %d of %d bytes of shared memory", name, bytes,
-          int(offset), machine->launch.shared_bytes);
+          int(offset), machine->job.shared_bytes);
   }
   if (offset & (alignment - 1)) {
     fault("%s is misaligned: shared memory offset %u is no multiple of %d", name, offset, alignment);

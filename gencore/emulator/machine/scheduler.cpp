@@ -31,7 +31,7 @@ void suspend(const char* name) {
 }
 
 void run_thread() {
-  machine->launch.entry(machine->launch.params);
+  machine->job.entry(machine->job.params);
   Block& block = *self->block;
   if (!self->warp->accumulators.empty()) fault("it exits with no wgmma_wait for its last wgmma");
   self->exited = true;
@@ -54,17 +54,17 @@ void run_thread() {
 }
 
 void start_block(Block& block, Cluster& cluster, int rank) {
-  const Launch& launch = machine->launch;
+  const Job& job = machine->job;
   block.cluster = &cluster;
   block.index = machine->started_blocks++;
   block.rank = rank;
-  block.meeting.expected = launch.threads;
-  block.shared.assign(launch.shared_bytes, 0xff);  // NaN in every float type.
-  block.words.resize((launch.shared_bytes + 3) / 4);
-  block.threads = std::vector<Thread>(launch.threads);
-  block.warps = std::vector<Warp>((launch.threads + kLanes - 1) / kLanes);
-  const int first_stack = (cluster.slot * launch.cluster_blocks + rank) * launch.threads;
-  for (int i = 0; i < launch.threads; ++i) {
+  block.meeting.expected = job.threads;
+  block.shared.assign(job.shared_bytes, 0xff);  // NaN in every float type.
+  block.words.resize((job.shared_bytes + 3) / 4);
+  block.threads = std::vector<Thread>(job.threads);
+  block.warps = std::vector<Warp>((job.threads + kLanes - 1) / kLanes);
+  const int first_stack = (cluster.slot * job.cluster_blocks + rank) * job.threads;
+  for (int i = 0; i < job.threads; ++i) {
     Thread& thread = block.threads[i];
     thread.stack_pointer = new_fiber(first_stack + i, run_thread);
     thread.block = &block;
@@ -72,18 +72,18 @@ void start_block(Block& block, Cluster& cluster, int rank) {
     thread.warp = &block.warps[i / kLanes];
     thread.warp->lanes = &thread - thread.lane();
     thread.warp->ready |= 1u << thread.lane();
-    thread.warp->registers = launch.threads <= 256 ? 256 : 65536 / launch.threads / 8 * 8;
+    thread.warp->registers = job.threads <= 256 ? 256 : 65536 / job.threads / 8 * 8;
   }
 }
 
 void start_cluster(int slot) {
-  const Launch& launch = machine->launch;
-  if (machine->started_blocks == launch.blocks) return;
+  const Job& job = machine->job;
+  if (machine->started_blocks == job.blocks) return;
   Cluster& cluster = machine->clusters.emplace_back();
   cluster.slot = slot;
-  cluster.meeting.expected = launch.cluster_blocks * launch.threads;
-  cluster.blocks = std::vector<Block>(launch.cluster_blocks);
-  for (int rank = 0; rank < launch.cluster_blocks; ++rank) start_block(cluster.blocks[rank], cluster, rank);
+  cluster.meeting.expected = job.cluster_blocks * job.threads;
+  cluster.blocks = std::vector<Block>(job.cluster_blocks);
+  for (int rank = 0; rank < job.cluster_blocks; ++rank) start_block(cluster.blocks[rank], cluster, rank);
 }
 
 // Keeps a uniform choice among all that it has been offered.
@@ -96,7 +96,7 @@ struct Lottery {
 
 // Returns how many switches the turn took.
 int run_warp(Warp& warp) {
-  const bool random = machine->launch.completion == Completion::kRandom;
+  const bool random = machine->job.completion == Completion::kRandom;
   const int turn = switches_left = random ? 1 << random_below(12) : kSwitchesPerTurn;
   self = pick_lane(warp);
   gencore_switch_fiber(&scheduler_stack_pointer, self->stack_pointer);
@@ -121,7 +121,7 @@ int step() {
     }
   }
   const int signals = machine->signals.size();
-  if (machine->launch.completion == Completion::kRandom && signals && random_below(4) == 0) {
+  if (machine->job.completion == Completion::kRandom && signals && random_below(4) == 0) {
     deliver(random_below(signals));
   } else if (ready.entries) {
     return run_warp(*ready.winner);
@@ -144,7 +144,7 @@ int step() {
 
 void run_slice() {
   if (machine->started_blocks == 0) {
-    const int resident = machine->launch.sm_count / machine->launch.cluster_blocks;
+    const int resident = machine->job.sm_count / machine->job.cluster_blocks;
     for (int slot = 0; slot == 0 || slot < resident; ++slot) start_cluster(slot);
   }
   for (int switches = 0; switches < kSwitchesPerSlice && !machine->clusters.empty();) switches += step();
@@ -158,7 +158,7 @@ u32 random_below(u32 limit) {
 }
 
 bool completes_at_once() {
-  const Completion completion = machine->launch.completion;
+  const Completion completion = machine->job.completion;
   return completion == Completion::kEarly || (completion == Completion::kRandom && random_below(4) == 0);
 }
 
@@ -215,7 +215,7 @@ void Meeting::open() {
 // The interface to Python, which runs a launch in slices so that it can be interrupted.
 extern "C" {
 
-void gencore_start(const Launch* launch) { machine = new Machine{*launch, launch->seed}; }
+void gencore_start(const Job* job) { machine = new Machine{*job, job->seed}; }
 const char* gencore_advance(double spin_limit_s) { return catch_faults(run_slice, spin_limit_s); }
 bool gencore_is_running() { return !machine->clusters.empty(); }
 u64 gencore_progress() { return machine->progress; }
