@@ -113,7 +113,7 @@ class Emulator:
         ):
             if not least <= value <= most:
                 raise DeviceError(
-                    f"{spec.name} has {value:,} {what}, and {target.arch} allows {least} to {most:,}."
+                    f"{spec.name} has {value:,} {what}; {target.arch} allows {least} to {most:,}."
                 )
         if launch.blocks < 1 or launch.blocks % spec.cluster_blocks:
             raise DeviceError(
