@@ -22,6 +22,10 @@ class KernelSpec(Protocol):
         """The path under templates/."""
 
     @property
+    def headers(self) -> Iterable[str]:
+        """The files of arch/ and include/ that it needs beyond those that every kernel gets."""
+
+    @property
     def threads(self) -> int:
         """Threads in a block."""
 

@@ -11,8 +11,8 @@ from gencore.core.tensor import View
 from gencore.kernel.tensor_map import TensorMap
 from gencore.ops.epilogue import Scalar
 
-MAX_INDEX = 2**31 - 1
-"""Kernels count rows, columns and tiles in 32 bits. Offsets into memory have 64."""
+MAX_INDEX = 2**31 - 2**16
+"""Kernels count rows, columns and tiles in 32 bits, with room for a ragged tile. Offsets have 64."""
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,161 @@
+"""The two ways in which a matrix kernel runs its epilogue, and the shared memory of each."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+from gencore.core.dtypes import DType
+from gencore.core.tensor import VECTOR_BYTES
+from gencore.kernel import params
+from gencore.kernel.epilogue import EpilogueSpec, describe, vector_width
+from gencore.kernel.params import Argument
+from gencore.kernel.tensor_map import TensorMap, tma_can_address
+from gencore.ops.epilogue import Epilogue
+
+STRIP_ROWS = 16
+_CACHE_LINE_BYTES = 128
+
+
+@dataclass(frozen=True)
+class Fragments:
+    """A warp's accumulators (epilogue/fragments.cuh.j2)."""
+
+    accumulator: DType
+    strips: int
+    strip_stride: int  # Rows from one strip to the next.
+    count: int  # Fragments in a strip, of 8 accumulators' width each.
+
+    def line_bytes(self, element_bytes: int, most_bytes: int) -> int:
+        """The widest power of two, up to `most_bytes`, that divides a row of such elements."""
+        return math.gcd(self.count * 8 * element_bytes, most_bytes)
+
+
+@dataclass(frozen=True)
+class RowsDriver:
+    """Takes any epilogue, and any layout of its tensors."""
+
+    template: ClassVar[str] = "epilogue/rows_driver.cuh.j2"
+    headers: ClassVar[tuple[str, ...]] = ()
+
+    fragments: Fragments
+    sum_dtype: DType
+    width: int
+    passes_in_flight: int
+    prefetch_columns: int  # Columns in a cache line of the widest full-size input; 0 if none.
+
+    @property
+    def line_bytes(self) -> int:
+        """One staged row."""
+        return self.fragments.line_bytes(self.fragments.accumulator.size_bytes, 256)
+
+    @property
+    def chunk_fragments(self) -> int:
+        """Fragments that are staged together."""
+        return self.line_bytes // (8 * self.fragments.accumulator.size_bytes)
+
+    @property
+    def chunk_columns(self) -> int:
+        """Sums in a staged row."""
+        return self.line_bytes // self.sum_dtype.size_bytes
+
+    @property
+    def staging_bytes(self) -> int:
+        """Shared memory of one warp."""
+        return STRIP_ROWS * self.line_bytes
+
+    def grown(self, staging_bytes: int) -> "RowsDriver":
+        """More shared memory does not help."""
+        return self
+
+
+@dataclass(frozen=True)
+class TmaDriver:
+    """Takes an epilogue with one output that TMA can store, and no full-size input."""
+
+    template: ClassVar[str] = "epilogue/tma_driver.cuh.j2"
+    headers: ClassVar[tuple[str, ...]] = ("arch/matrices.cuh", "include/swizzle.cuh")
+
+    fragments: Fragments
+    element_bytes: int
+    buffers: int = 2
+
+    @property
+    def line_bytes(self) -> int:
+        """One staged row, which is also the swizzle's span."""
+        return self.fragments.line_bytes(self.element_bytes, 128)
+
+    @property
+    def chunk_fragments(self) -> int:
+        """Fragments in one store."""
+        return self.line_bytes // (8 * self.element_bytes)
+
+    @property
+    def chunk_bytes(self) -> int:
+        """One store."""
+        return STRIP_ROWS * self.line_bytes
+
+    @property
+    def staging_bytes(self) -> int:
+        """Shared memory of one warp."""
+        return self.buffers * self.chunk_bytes
+
+    def grown(self, staging_bytes: int) -> "TmaDriver":
+        """With as many buffers as fit, up to a whole tile's, so that no store is waited for."""
+        chunks = self.fragments.strips * self.fragments.count // self.chunk_fragments
+        return replace(
+            self, buffers=max(self.buffers, min(chunks, staging_bytes // self.chunk_bytes))
+        )
+
+
+Driver = RowsDriver | TmaDriver
+
+
+def rows_driver(
+    epilogue: Epilogue, fragments: Fragments, sum_dtype: DType
+) -> tuple[RowsDriver, EpilogueSpec, list[Argument]]:
+    """The general driver, with its epilogue and arguments."""
+    plain = RowsDriver(fragments, sum_dtype, 1, 1, 0)
+    width = min(vector_width(epilogue), plain.chunk_columns)
+    spec, arguments = describe(epilogue, sum_dtype, width)
+    input_bytes = sum(access.dtype.size_bytes for access in spec.inputs if access.has_rows)
+    lane_bytes = width * (sum_dtype.size_bytes + input_bytes)
+    widest_bytes = max((a.dtype.size_bytes for a in spec.inputs if a.is_full), default=0)
+    driver = replace(
+        plain,
+        width=width,
+        passes_in_flight=4 if lane_bytes <= 48 else 2,  # What the registers hold.
+        prefetch_columns=widest_bytes and _CACHE_LINE_BYTES // widest_bytes,
+    )
+    return driver, spec, arguments
+
+
+def tma_can_store(epilogue: Epilogue) -> bool:
+    """Whether the TMA driver takes an epilogue over (slices, two batch axes, rows, columns)."""
+    out, *others = epilogue.views
+    return (
+        len(others) == len(epilogue.loads)
+        and len(out.shape) == 5
+        and epilogue.triangle is None
+        and out.dtype.kind != "complex"
+        and out.dtype.size_bytes <= 4
+        and tma_can_address(out)
+        and out.shape[-1] * out.dtype.size_bytes % VECTOR_BYTES == 0
+        and not any(view.strides[-1] and view.strides[-2] for view in others)
+    )
+
+
+def tma_driver(
+    epilogue: Epilogue, fragments: Fragments, sum_dtype: DType
+) -> tuple[TmaDriver, EpilogueSpec, list[Argument]]:
+    """The fast driver, with its epilogue and arguments."""
+    out = epilogue.views[0]
+    driver = TmaDriver(fragments, out.dtype.size_bytes)
+    spec, arguments = describe(epilogue, sum_dtype, 2, stores_itself=False)
+    box = (1, 1, 1, STRIP_ROWS, driver.line_bytes // out.dtype.size_bytes)
+    tensor_map = TensorMap(out, box, driver.line_bytes)
+    meaning = "the output: (slices, batch, batch, rows, columns)"
+    return (
+        driver,
+        spec,
+        [*arguments, params.tensor_map("out0_map", tensor_map, meaning, written=True)],
+    )

@@ -1,0 +1,156 @@
+"""An epilogue as its template sees it: the program's structure, without sizes or addresses."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from gencore.core.dtypes import DType
+from gencore.core.tensor import VECTOR_BYTES, View
+from gencore.kernel import params
+from gencore.kernel.params import Argument
+from gencore.ops.epilogue import (
+    Apply,
+    Cast,
+    Constant,
+    Epilogue,
+    Load,
+    Overflow,
+    Scalar,
+    Triangle,
+)
+
+_MAX_WIDTH = 8
+
+
+@dataclass(frozen=True)
+class Access:
+    """How a tensor is addressed (epilogue/access.cuh)."""
+
+    name: str
+    dtype: DType
+    has_rows: bool  # Whether it changes along any axis but the last.
+    columns: Literal["kEqual", "kAdjacent", "kStrided"]
+    conjugate: bool = False
+    mirrored: bool = False
+
+    @classmethod
+    def of(cls, name: str, view: View, width: int, *, mirrored: bool = False) -> "Access":
+        """The cheapest way to move `width` columns of `view`."""
+        has_rows = any(view.strides[:-1])
+        if view.strides[-1] == 0:
+            return cls(name, view.dtype, has_rows, "kEqual", view.conjugate, mirrored)
+        columns: Literal["kAdjacent", "kStrided"] = (
+            "kAdjacent" if moves_vectors(view, width) else "kStrided"
+        )
+        return cls(name, view.dtype, has_rows, columns, view.conjugate, mirrored)
+
+    @property
+    def addressing(self) -> str:
+        """Its template arguments."""
+        return f"{str(self.has_rows).lower()}, {self.columns}"
+
+    @property
+    def is_full(self) -> bool:
+        """Whether it changes along both rows and columns."""
+        return self.has_rows and self.columns != "kEqual"
+
+
+@dataclass(frozen=True)
+class Line:
+    """One step, as epilogue/line.cuh.j2 spells it."""
+
+    kind: str
+    dtype: DType
+    detail: Access | Cast | Constant | str | None
+
+
+@dataclass(frozen=True)
+class Output:
+    """Where one line's value goes."""
+
+    value: int
+    access: Access
+    overflow: Overflow
+
+
+@dataclass(frozen=True)
+class EpilogueSpec:
+    """The context of epilogue/function.cuh.j2."""
+
+    sum_dtype: DType
+    rank: int
+    lines: tuple[Line, ...]
+    outputs: tuple[Output, ...]
+    triangle: Triangle | None
+    stores_itself: bool  # False if the driver stores the outputs through tensor maps.
+
+    @property
+    def inputs(self) -> list[Access]:
+        """The tensors that it reads."""
+        return [line.detail for line in self.lines if isinstance(line.detail, Access)]
+
+    @property
+    def headers(self) -> list[str]:
+        """The helpers that its lines call."""
+        dtypes = [self.sum_dtype, *(line.dtype for line in self.lines)]
+        return ["include/complex.cuh"] if any(d.kind == "complex" for d in dtypes) else []
+
+
+def moves_vectors(view: View, width: int) -> bool:
+    """Whether every run of `width` columns is one aligned vector."""
+    return view.line_alignment_bytes() >= min(width * view.dtype.size_bytes, VECTOR_BYTES)
+
+
+def vector_width(epilogue: Epilogue) -> int:
+    """How many columns a lane takes at once: a full vector if the first output allows, else 1."""
+    full = (view for view in epilogue.views if view.strides[-1] and any(view.strides[:-1]))
+    first = epilogue.views[0]
+    width = min(_MAX_WIDTH, VECTOR_BYTES // min(view.dtype.size_bytes for view in (first, *full)))
+    return width if epilogue.shape[-1] % width == 0 and moves_vectors(first, width) else 1
+
+
+def describe(
+    epilogue: Epilogue, sum_dtype: DType, width: int, *, stores_itself: bool = True
+) -> tuple[EpilogueSpec, list[Argument]]:
+    """Separates an epilogue's structure from its arguments."""
+    arguments: list[Argument] = []
+
+    def tensor(name: str, view: View, meaning: str, *, written: bool) -> None:
+        arguments.append(params.pointer(name, view, meaning, written=written))
+        arguments.append(params.long(f"{name}_strides", view.strides, "its strides, in elements"))
+
+    lines, loads, scalars = [], 0, 0
+    for step in epilogue.steps:
+        detail: Access | Cast | Constant | str | None = None
+        if isinstance(step, Load):
+            # Points outside a triangle that is not mirrored are computed and dropped, and must not
+            # read there.
+            mirrored = epilogue.triangle is not None and (
+                step.mirrored or not epilogue.triangle.mirror
+            )
+            detail = Access.of(f"in{loads}", step.view, width, mirrored=mirrored)
+            tensor(detail.name, step.view, "an input of the epilogue", written=False)
+            loads += 1
+        elif isinstance(step, Scalar):
+            detail = f"scalar{scalars}"
+            arguments.append(params.scalar(detail, step, "a number in the epilogue"))
+            scalars += 1
+        elif isinstance(step, Apply):
+            detail = step.function.cxx.format(*(f"v{value}" for value in step.arguments))
+        elif isinstance(step, Cast | Constant):
+            detail = step
+        lines.append(Line(type(step).__name__.lower(), step.dtype, detail))
+
+    outputs = []
+    for number, store in enumerate(epilogue.stores):
+        name, view = f"out{number}", store.view
+        access = Access(
+            name, view.dtype, True, "kAdjacent" if moves_vectors(view, width) else "kStrided"
+        )
+        outputs.append(Output(store.value, access, store.overflow))
+        if stores_itself:
+            tensor(name, view, "an output", written=True)
+    rank = len(epilogue.shape)
+    spec = EpilogueSpec(
+        sum_dtype, rank, tuple(lines), tuple(outputs), epilogue.triangle, stores_itself
+    )
+    return spec, arguments

@@ -1,0 +1,73 @@
+"""The parts that both matrix kernels are assembled from."""
+
+from dataclasses import dataclass
+from typing import ClassVar, Protocol
+
+
+class Part(Protocol):
+    """A frozen set of constants and the template that renders them."""
+
+    @property
+    def template(self) -> str:
+        """The path under templates/."""
+
+    @property
+    def headers(self) -> tuple[str, ...]:
+        """The files of arch/ and include/ that it needs."""
+
+
+@dataclass(frozen=True)
+class PlainPart:
+    """A part with no constants of its own."""
+
+    template: str
+    headers: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class RasterScheduler:
+    """Visits every tile of `rows` x `columns`."""
+
+    template: ClassVar[str] = "schedule/raster.cuh.j2"
+    headers: ClassVar[tuple[str, ...]] = ()
+
+    rows: int
+    columns: int
+
+
+@dataclass(frozen=True)
+class TriangleScheduler:
+    """Visits the tiles that touch a triangle. One of `rows` and `columns` divides the other."""
+
+    template: ClassVar[str] = "schedule/triangle.cuh.j2"
+    headers: ClassVar[tuple[str, ...]] = ()
+
+    rows: int
+    columns: int
+    upper: bool
+    band_squares: int
+
+    @property
+    def square(self) -> int:
+        """The side of the smallest square of tiles."""
+        return max(self.rows, self.columns)
+
+    @property
+    def square_tiles(self) -> int:
+        """Tiles in that square."""
+        return self.square // min(self.rows, self.columns)
+
+
+@dataclass(frozen=True)
+class SegmentWalk:
+    """Steps along the K of one or two pairs of matrices."""
+
+    template: ClassVar[str] = "schedule/walk.cuh.j2"
+    headers: ClassVar[tuple[str, ...]] = ()
+
+    segments: int
+
+
+def tile_name(threadblock: tuple[int, ...], warp: tuple[int, ...], stages: int) -> str:
+    """The part of a kernel's name that gives its shape."""
+    return f"{'x'.join(map(str, threadblock))}_w{warp[0]}x{warp[1]}_s{stages}"

@@ -1,0 +1,34 @@
+"""The kernel that runs an epilogue on its own, or finishes a split product."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from gencore.kernel.epilogue import Access, EpilogueSpec
+
+
+@dataclass(frozen=True)
+class PointwiseSpec:
+    """The context of kernels/pointwise.cu.j2."""
+
+    template: ClassVar[str] = "kernels/pointwise.cu.j2"
+    cluster_blocks: ClassVar[int] = 1
+    shared_bytes: ClassVar[int] = 0
+    threads: ClassVar[int] = 128
+
+    epilogue: EpilogueSpec
+    width: int
+    passes: int
+    partials: Access | None
+
+    @property
+    def finishes(self) -> bool:
+        """Whether its `Sum` comes from the slices of a split product."""
+        return self.partials is not None
+
+    @property
+    def name(self) -> str:
+        return f"{'finish' if self.finishes else 'pointwise'}_{self.epilogue.outputs[0].access.dtype.short}"
+
+    @property
+    def headers(self) -> list[str]:
+        return self.epilogue.headers

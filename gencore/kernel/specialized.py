@@ -1,0 +1,244 @@
+"""The `specialized` kernel: its shapes, their legality, and its budget of registers and memory."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import ClassVar, NamedTuple, NoReturn, Self
+
+from gencore.core.arithmetic import round_up
+from gencore.core.errors import UnsupportedError
+from gencore.kernel.config import Config
+from gencore.kernel.drivers import Driver, Fragments
+from gencore.kernel.epilogue import EpilogueSpec
+from gencore.kernel.parts import Part, tile_name
+from gencore.kernel.target import Target
+from gencore.kernel.tensor_map import MAX_BOX
+from gencore.kernel.wgmma import ATOM_K_BYTES, ATOM_M, SWIZZLE_ROWS, Atom, OperandTile, Scheme
+
+WARPGROUP_THREADS = 128
+_MAX_STAGES = 32  # One lane of the first warp sets up each.
+_USEFUL_STAGES = 16
+_MAX_CLUSTER_BLOCKS = 8
+_BARRIER_BYTES = 8
+
+
+class Registers(NamedTuple):
+    """What a thread of each role may use once `setmaxnreg` has run."""
+
+    producer: int
+    consumer: int
+
+
+# By the number of consumers. With one, both roles can have the most that a thread can.
+_REGISTERS = {1: Registers(255, 255), 2: Registers(40, 232), 3: Registers(32, 160)}
+_WORKING_REGISTERS = 40  # What a consumer needs beside its accumulators.
+
+
+@dataclass(frozen=True)
+class Tiling:
+    """A legal way to cut a product among blocks and warpgroups. Others cannot be constructed."""
+
+    scheme: Scheme
+    a_is_k_major: bool
+    b_is_k_major: bool
+    threadblock: tuple[int, ...]
+    warp: tuple[int, ...]
+    cluster: tuple[int, ...]
+    pingpong: bool
+
+    def __post_init__(self) -> None:
+        (m, n, k), (warp_m, warp_n, warp_k) = self.threadblock, self.warp
+        atom_k = ATOM_K_BYTES // self.scheme.a.size_bytes
+        if warp_m % ATOM_M or warp_n % 16 or warp_k != k or k % atom_k:
+            self._refuse(
+                f"warp must be (a multiple of {ATOM_M}, a multiple of 16, the threadblock's k), and k a multiple of {atom_k}"
+            )
+        if max(self.threadblock) > MAX_BOX:
+            self._refuse(f"no side of a threadblock may exceed {MAX_BOX}")
+        if self.pingpong and self.warp != self.threadblock:
+            self._refuse(
+                'in "pingpong" a warpgroup owns a whole tile, so warp must equal threadblock'
+            )
+        if m % warp_m or n % warp_n or self.consumers not in _REGISTERS:
+            self._refuse("warp must divide threadblock into 1, 2 or 3 warpgroups")
+        room = _REGISTERS[self.consumers].consumer - _WORKING_REGISTERS
+        if self.accumulator_registers > room:
+            self._refuse(
+                f"it needs {self.accumulator_registers} accumulator registers a thread, and {room} are free. Use a smaller warp shape"
+            )
+        if self.cluster_blocks > _MAX_CLUSTER_BLOCKS:
+            self._refuse(f"a cluster holds at most {_MAX_CLUSTER_BLOCKS} blocks")
+        for name, tile in (("A", self.a), ("B", self.b)):
+            if tile.lines % (tile.sharers * SWIZZLE_ROWS):
+                self._refuse(
+                    f"{tile.sharers} blocks cannot share the {tile.lines} lines of {name} in multiples of {SWIZZLE_ROWS}. Use a smaller cluster"
+                )
+
+    def _refuse(self, reason: str) -> NoReturn:
+        raise UnsupportedError(
+            f"The specialized kernel cannot have threadblock={self.threadblock}, warp={self.warp}, "
+            f"cluster={self.cluster} for {self.scheme.a}: {reason}."
+        )
+
+    @cached_property
+    def consumers(self) -> int:
+        """Warpgroups that multiply."""
+        return 2 if self.pingpong else math.prod(self.threadblock) // math.prod(self.warp)
+
+    @cached_property
+    def cluster_blocks(self) -> int:
+        """Blocks in a cluster."""
+        return math.prod(self.cluster)
+
+    @cached_property
+    def a(self) -> OperandTile:
+        """A in a stage. Blocks along N share it."""
+        (m, _, k), scheme = self.threadblock, self.scheme
+        return OperandTile(
+            scheme.a, m, self.warp[0], k, self.a_is_k_major, scheme.planes, self.cluster[1]
+        )
+
+    @cached_property
+    def b(self) -> OperandTile:
+        """B in a stage. Blocks along M share it."""
+        (_, n, k), scheme = self.threadblock, self.scheme
+        return OperandTile(
+            scheme.b, n, self.atom.n, k, self.b_is_k_major, scheme.planes, self.cluster[0]
+        )
+
+    @cached_property
+    def atom(self) -> Atom:
+        """The instruction. Promoted sums take a wide tile in halves, to spare registers."""
+        n = self.warp[1]
+        halved = self.scheme.promoted and n > 192 and n % 32 == 0
+        return Atom(self.scheme, n // 2 if halved else n, self.a_is_k_major, self.b_is_k_major)
+
+    @cached_property
+    def fragments(self) -> Fragments:
+        """A warp's accumulators."""
+        return Fragments(self.scheme.accumulator, self.warp[0] // ATOM_M, ATOM_M, self.warp[1] // 8)
+
+    @property
+    def accumulator_registers(self) -> int:
+        """A thread's registers that hold sums."""
+        sums = self.warp[0] * self.warp[1] // WARPGROUP_THREADS
+        return sums + (self.atom.registers if self.scheme.promoted else 0)
+
+
+@dataclass(frozen=True)
+class SpecializedSpec:
+    """The context of kernels/specialized.cu.j2. Shared memory holds stages, staging, barriers."""
+
+    template: ClassVar[str] = "kernels/specialized.cu.j2"
+
+    label: str
+    tiling: Tiling
+    scheduler: Part
+    walk: Part
+    a_loader: Part
+    b_loader: Part
+    output_map: Part
+    epilogue: EpilogueSpec
+    driver: Driver
+    stages: int = 2
+
+    def fitted(self, stages: int | None, target: Target) -> Self:
+        """With `stages`, or as many as fit. The epilogue gets what is left over."""
+        spare_bytes = target.shared_bytes - self.shared_bytes
+        most = self.stages + spare_bytes // (self.stage_stride_bytes + 2 * _BARRIER_BYTES)
+        spec = replace(self, stages=stages or max(2, min(most, _USEFUL_STAGES)))
+        if not 2 <= spec.stages <= _MAX_STAGES and (spec.stages <= most or spec.stages < 2):
+            raise UnsupportedError(
+                f"The specialized kernel has 2 to {_MAX_STAGES} stages, not {stages}."
+            )
+        if spec.stages > most:
+            fix = (
+                f"stages <= {most} or a smaller threadblock"
+                if most >= 2
+                else "a smaller threadblock"
+            )
+            raise UnsupportedError(
+                f"{spec.stages} stages of {'x'.join(map(str, self.tiling.threadblock))} "
+                f"{self.tiling.scheme.a} need {spec.shared_bytes:,} bytes of shared memory; "
+                f"{target.arch} has {target.shared_bytes:,}. Use {fix}."
+            )
+        spare_bytes = (target.shared_bytes - spec.shared_bytes) // (4 * self.tiling.consumers)
+        return replace(spec, driver=self.driver.grown(self.driver.staging_bytes + spare_bytes))
+
+    def config(self, split_k: int) -> Config:
+        """The configuration that gives this kernel."""
+        tiling = self.tiling
+        return Config(
+            kernel="specialized",
+            threadblock=tiling.threadblock,
+            warp=tiling.warp,
+            stages=self.stages,
+            cluster=tiling.cluster,
+            schedule="pingpong" if tiling.pingpong else "cooperative",
+            split_k=split_k,
+        )
+
+    @property
+    def name(self) -> str:
+        tiling = self.tiling
+        cluster = "_c{}x{}".format(*tiling.cluster) if self.cluster_blocks > 1 else ""
+        shape = tile_name(tiling.threadblock, tiling.warp, self.stages)
+        return f"{self.label}_{shape}{cluster}{'_pingpong' if tiling.pingpong else ''}"
+
+    @property
+    def headers(self) -> list[str]:
+        own = ["arch/cluster.cuh", "arch/tma.cuh", "arch/wgmma.cuh", "arch/wgmma_atom.cuh.j2"]
+        own += ["include/ring.cuh", "include/descriptor.cuh", *self.epilogue.headers]
+        parts = (
+            self.scheduler,
+            self.walk,
+            self.a_loader,
+            self.b_loader,
+            self.output_map,
+            self.driver,
+        )
+        return list(dict.fromkeys([*own, *(header for part in parts for header in part.headers)]))
+
+    @property
+    def threads(self) -> int:
+        return (1 + self.tiling.consumers) * WARPGROUP_THREADS
+
+    @property
+    def cluster_blocks(self) -> int:
+        return self.tiling.cluster_blocks
+
+    @property
+    def registers(self) -> Registers | None:
+        """How the roles divide the register file, if they need to."""
+        return _REGISTERS[self.tiling.consumers] if self.tiling.consumers > 1 else None
+
+    @property
+    def empty_arrivals(self) -> int:
+        """Warps, in the whole cluster, that read a stage."""
+        return 4 * (1 if self.tiling.pingpong else self.tiling.consumers) * self.cluster_blocks
+
+    @property
+    def stage_bytes(self) -> int:
+        """What lands in a stage."""
+        return self.tiling.a.size_bytes + self.tiling.b.size_bytes
+
+    @property
+    def stage_stride_bytes(self) -> int:
+        """From one stage to the next: every swizzle pattern starts at a multiple of 1024."""
+        return round_up(self.stage_bytes, 1024)
+
+    @property
+    def staging_offset_bytes(self) -> int:
+        """Where the epilogue's memory starts."""
+        return self.stages * self.stage_stride_bytes
+
+    @property
+    def barrier_offset_bytes(self) -> int:
+        """Where the barriers start."""
+        return self.staging_offset_bytes + 4 * self.tiling.consumers * self.driver.staging_bytes
+
+    @property
+    def shared_bytes(self) -> int:
+        return (
+            self.barrier_offset_bytes + (2 * self.stages + self.tiling.consumers) * _BARRIER_BYTES
+        )

@@ -1,0 +1,96 @@
+"""GEMM and the rank updates as products of strided matrices."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import replace
+
+from gencore.core.tensor import Shape, View, merged_shape
+from gencore.lower.product import Matrices, Product
+from gencore.ops.epilogue import Epilogue
+from gencore.ops.gemm import Gemm
+from gencore.ops.problem import Problem
+from gencore.ops.rank import RankUpdate
+
+
+def gemm_products(
+    problem: Gemm, operands: tuple[View, View], epilogue: Epilogue
+) -> Iterator[Product]:
+    """One segment."""
+    a, b = operands
+    a = a.broadcast_to((1, *a.shape)) if len(a.shape) == 1 else a
+    b = b.broadcast_to((1, *b.shape)) if len(b.shape) == 1 else b.transpose()
+    shape = (*problem.batch, a.shape[-2], b.shape[-2])
+    return _products(problem, [a], [b], epilogue.map_views(lambda view: _reshaped(view, shape)))
+
+
+def rank_products(
+    problem: RankUpdate, operands: tuple[View, View], epilogue: Epilogue
+) -> Iterator[Product]:
+    """One segment or two. The epilogue's triangle does the rest."""
+    first, second = (view.transpose() if problem.trans else view for view in operands)
+    a, b = ([first, second], [second, first]) if problem.two_sided else ([first], [first])
+    if problem.hermitian and problem.trans:
+        a = [view.conj() for view in a]
+    elif problem.hermitian:
+        b = [view.conj() for view in b]
+    return _products(problem, a, b, epilogue)
+
+
+def _reshaped(view: View, shape: Shape) -> View:
+    reshaped = view.reshape(shape)
+    assert reshaped is not None
+    return reshaped
+
+
+def _products(
+    problem: Problem, a: list[View], b: list[View], epilogue: Epilogue
+) -> Iterator[Product]:
+    """Brings any batch axes down to a kernel's two. Any that remain take a product each."""
+    batch, rank = epilogue.shape[:-2], len(epilogue.shape)
+    a, b = ([view.broadcast_to((*batch, *view.shape[-2:])) for view in side] for side in (a, b))
+    sizes = merged_shape([*a, *b, *epilogue.views], range(rank - 2))
+    sizes = (1,) * (3 - len(sizes)) + sizes
+    looped = sorted(range(len(sizes)), key=lambda axis: sizes[axis])[:-2]
+    shape = tuple(size for axis, size in enumerate(sizes) if axis not in looped)
+    for position in itertools.product(*(range(sizes[axis]) for axis in looped)):
+
+        def select(view: View, position: tuple[int, ...] = position) -> View:
+            view = _reshaped(view, sizes + view.shape[-2:])
+            for axis, start in zip(looped, position, strict=True):
+                view = view.narrow(axis, start, 1)
+            return _reshaped(view, (1, *shape, *view.shape[-2:]))
+
+        sides = (Matrices(tuple(map(select, side))) for side in (a, b))
+        product = Product(
+            problem.name, next(sides), next(sides), epilogue.map_views(select), problem.precision
+        )
+        yield _fold_batch(_orient(product))
+
+
+def _orient(product: Product) -> Product:
+    """Kernels store along rows, so a column-major result is computed transposed."""
+    row_step, column_step = product.epilogue.views[0].strides[-2:]
+    return product.transpose() if row_step == 1 or 0 < abs(row_step) < abs(column_step) else product
+
+
+def _fold_batch(product: Product) -> Product:
+    """A batch that shares B is one tall product, if its rows are evenly spaced."""
+    views = [*product.a.segments, *product.epilogue.views]
+    if (
+        product.epilogue.triangle
+        or product.b.segments[0].strides[2]
+        or len(merged_shape(views, (2, 3))) > 1
+    ):
+        return product
+
+    def fold(view: View) -> View:
+        return _reshaped(view, (1, 1, view.shape[1], view.shape[2] * view.shape[3], view.shape[4]))
+
+    b = [
+        _reshaped(view.narrow(2, 0, 1), (1, 1, view.shape[1], *view.shape[3:]))
+        for view in product.b.segments
+    ]
+    a = Matrices(tuple(map(fold, product.a.segments)))
+    if product.batches[1] == 1:
+        return product
+    return replace(product, a=a, b=Matrices(tuple(b)), epilogue=product.epilogue.map_views(fold))

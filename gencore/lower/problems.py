@@ -1,0 +1,79 @@
+"""From a problem to its launches: the products, each kernel's candidates, and the best of them."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from gencore.core.errors import UnsupportedError
+from gencore.core.tensor import View
+from gencore.kernel.config import Config, KernelName
+from gencore.kernel.launch import Launch
+from gencore.kernel.target import Target
+from gencore.lower import gemm, specialized
+from gencore.lower.pointwise import lower_pointwise
+from gencore.lower.product import Candidate, Product
+from gencore.ops.epilogue import Epilogue
+from gencore.ops.gemm import Gemm
+from gencore.ops.problem import Problem
+from gencore.ops.rank import RankUpdate
+
+_PRODUCTS: dict[type[Problem], Callable[[Any, tuple[View, View], Epilogue], Iterable[Product]]] = {
+    Gemm: gemm.gemm_products,
+    RankUpdate: gemm.rank_products,
+}
+_KERNELS: dict[KernelName, Callable[[Product, Config, Target], Iterable[Candidate]]] = {
+    "specialized": specialized.candidates,
+}
+
+
+def lower_problem(
+    problem: Problem,
+    operands: tuple[View, View],
+    epilogue: Epilogue,
+    config: Config,
+    target: Target,
+) -> list[Launch]:
+    """The launches that the cost model expects to be fastest. Scratch memory is in new buffers."""
+    if not problem.terms or not all(problem.shape):
+        return lower_pointwise(epilogue, target)
+    products = _PRODUCTS[type(problem)](problem, operands, epilogue)
+    return [launch for product in products for launch in next(_ranked(product, config, target))]
+
+
+def configurations(
+    problem: Problem,
+    operands: tuple[View, View],
+    epilogue: Epilogue,
+    config: Config,
+    target: Target,
+) -> list[Config]:
+    """Every legal configuration that agrees with `config`, the most promising first."""
+    if not problem.terms or not all(problem.shape):
+        return []
+    product = next(iter(_PRODUCTS[type(problem)](problem, operands, epilogue)))
+    found = (
+        next(each.config for each in launches if each.config)
+        for launches in _ranked(product, config, target)
+    )
+    return list(dict.fromkeys(found))
+
+
+def _ranked(product: Product, config: Config, target: Target) -> Iterator[list[Launch]]:
+    """The legal candidates, best first. If there is none, raises the most telling refusal."""
+    found: list[Candidate] = []
+    refusals: list[UnsupportedError] = []
+    for name, candidates in _KERNELS.items():
+        if config.kernel in (None, name):
+            try:
+                found += candidates(product, config, target)
+            except UnsupportedError as refusal:
+                refusals.append(refusal)
+    near_misses = []
+    for candidate in sorted(found, key=lambda candidate: candidate.estimate_ns):
+        try:
+            launches = candidate.build()
+        except UnsupportedError as refusal:
+            near_misses.append(refusal)
+        else:
+            yield launches
+    if len(near_misses) == len(found):
+        raise near_misses[0] if near_misses else UnsupportedError(" ".join(map(str, refusals)))

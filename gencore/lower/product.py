@@ -1,0 +1,188 @@
+"""What a matrix kernel computes, whichever operation it came from."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
+
+from gencore.core.arithmetic import ceil_div
+from gencore.core.dtypes import DType
+from gencore.core.tensor import View
+from gencore.kernel import params
+from gencore.kernel.launch import Launch
+from gencore.kernel.params import Argument
+from gencore.kernel.parts import Part, PlainPart, SegmentWalk
+from gencore.kernel.tensor_map import TensorMap, tma_can_address
+from gencore.kernel.wgmma import OperandTile
+from gencore.lower import schedule
+from gencore.ops.epilogue import Epilogue
+from gencore.ops.problem import Precision
+
+
+class Bound(NamedTuple):
+    """A part, and the arguments that it reads."""
+
+    part: Part
+    arguments: list[Argument]
+
+
+class Candidate(NamedTuple):
+    """One way to compute a product. `build` raises UnsupportedError if it proves illegal."""
+
+    estimate_ns: float
+    build: Callable[[], list[Launch]]
+
+
+@dataclass(frozen=True)
+class Matrices:
+    """One operand: for each segment of K, a view (planes, batch, batch, M or N, K).
+
+    There is one plane, unless `pack` has split each element into several numbers.
+    """
+
+    segments: tuple[View, ...]
+
+    @property
+    def dtype(self) -> DType:
+        """The type in memory."""
+        return self.segments[0].dtype
+
+    @property
+    def depth(self) -> int:
+        """K of one segment."""
+        return self.segments[0].shape[-1]
+
+    @cached_property
+    def k_major(self) -> bool:
+        """Whether K is the faster axis in memory."""
+        view = self.segments[0]
+        (extent, depth), (extent_step, depth_step) = view.shape[-2:], view.strides[-2:]
+        if depth == 1 or extent == 1:
+            return extent_step != 1 if depth == 1 else depth_step == 1
+        return depth_step == 1 or (extent_step != 1 and abs(depth_step) <= abs(extent_step))
+
+    @property
+    def stored(self) -> list[View]:
+        """The segments with the faster axis last."""
+        return [view if self.k_major else view.transpose() for view in self.segments]
+
+    @property
+    def size_bytes(self) -> int:
+        """What must be read at least once."""
+        counts = (
+            math.prod(n for n, step in zip(v.shape, v.strides, strict=True) if step)
+            for v in set(self.segments)
+        )
+        return sum(counts) * self.dtype.size_bytes
+
+    @property
+    def tma_ready(self) -> bool:
+        """Whether TMA can load it as it is."""
+        return all(tma_can_address(view) and not view.conjugate for view in self.stored)
+
+    def tma_loader(self, name: str, tile: OperandTile) -> Bound:
+        """The `specialized` kernel's loader. `name` is "a" or "b"."""
+        box = (1, 1, 1, tile.share_lines, tile.line_elements)
+        maps = [TensorMap(view, box, tile.line_bytes) for view in self.stored]
+        axes = ("M" if name == "a" else "N", "K")[:: 1 if self.k_major else -1]
+        meaning = f"{name.upper()} for each segment: (planes, batch, batch, {', '.join(axes)})"
+        return Bound(
+            PlainPart("load/tma_tiled.cuh.j2"), [params.tensor_map(f"{name}_maps", maps, meaning)]
+        )
+
+
+@dataclass(frozen=True)
+class Product:
+    """Sum[.., i, j] = a[.., i, k] * b[.., j, k], summed over k and segments, into an epilogue.
+
+    The epilogue's index space is (slices, batch, batch, rows, columns). Each slice sums its own
+    part of K; there is one until `split` makes more.
+    """
+
+    name: str
+    a: Matrices
+    b: Matrices
+    epilogue: Epilogue
+    precision: Precision
+
+    @property
+    def slices(self) -> int:
+        """Parts of K."""
+        return self.epilogue.shape[0]
+
+    @cached_property
+    def batches(self) -> tuple[int, ...]:
+        """The two batch axes."""
+        return self.epilogue.shape[1:3]
+
+    @cached_property
+    def rows(self) -> int:
+        """M."""
+        return math.prod(self.epilogue.shape[3:-1])
+
+    @cached_property
+    def columns(self) -> int:
+        """N."""
+        return self.epilogue.shape[-1]
+
+    @property
+    def terms(self) -> int:
+        """Products in one sum."""
+        return self.a.depth * len(self.a.segments)
+
+    @property
+    def label(self) -> str:
+        """The start of a kernel's name: operation, type and, as BLAS has it, layout."""
+        dtypes = dict.fromkeys(operand.dtype.short for operand in (self.a, self.b))
+        return f"{self.name}_{'_'.join(dtypes)}_{'tn'[self.a.k_major]}{'nt'[self.b.k_major]}"
+
+    def transpose(self) -> Self:
+        """The same result, computed as the transpose of its transpose."""
+        return replace(self, a=self.b, b=self.a, epilogue=self.epilogue.transpose())
+
+    def steps(self, tile_k: int) -> int:
+        """Steps along K for one tile of the output, all slices together."""
+        return ceil_div(self.a.depth, tile_k) * len(self.a.segments)
+
+    def tiles(self, rows: int, columns: int) -> int | None:
+        """Tiles of this shape in one slice, or None if the scheduler cannot use the shape."""
+        count = schedule.matrix_tiles(
+            self.rows, self.columns, rows, columns, self.epilogue.triangle
+        )
+        return count and count * math.prod(self.batches)
+
+    def scheduler(self, rows: int, columns: int, tile_k: int) -> Bound:
+        """Defines `Work` and `Scheduler::work(params, item)`, for `params.items` items."""
+        part, tiles, arguments = schedule.order(
+            self.rows, self.columns, rows, columns, self.epilogue.triangle
+        )
+        slice_steps, long_slices = divmod(self.steps(tile_k), self.slices)
+        arguments += [
+            params.integer(
+                "items", tiles * math.prod(self.batches) * self.slices, "the number of tiles"
+            ),
+            params.divisor("matrix_tiles", tiles, "tiles in one matrix"),
+            params.divisor("batches", self.batches, "the batch axes"),
+            params.integer("slice_steps", slice_steps, "steps along K in a slice"),
+            params.integer(
+                "long_slices", long_slices, "slices, from the first on, with one step more"
+            ),
+        ]
+        return Bound(part, arguments)
+
+    def walk(self, tile_k: int) -> Bound:
+        """Defines `Walk`, the loaders' position along K."""
+        params.integer("depth", self.a.depth, "K")
+        steps = params.integer(
+            "segment_steps", ceil_div(self.a.depth, tile_k), "steps in one segment of K"
+        )
+        return Bound(SegmentWalk(len(self.a.segments)), [steps])
+
+    def output_map(self) -> Bound:
+        """Defines `output_index(params, work, row, column)`."""
+        sizes = [
+            params.integer("rows", self.rows, "M"),
+            params.integer("columns", self.columns, "N"),
+        ]
+        return Bound(PlainPart("map/matrix.cuh.j2"), sizes)

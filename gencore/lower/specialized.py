@@ -1,0 +1,144 @@
+"""Products on the `specialized` kernel: enumerate tilings, estimate each, build the chosen one."""
+
+import functools
+import itertools
+from collections.abc import Iterator
+
+from gencore.core.dtypes import FP8, DType
+from gencore.core.errors import UnsupportedError
+from gencore.kernel import drivers
+from gencore.kernel.config import Config
+from gencore.kernel.launch import Launch
+from gencore.kernel.specialized import SpecializedSpec, Tiling
+from gencore.kernel.target import Target
+from gencore.kernel.wgmma import ATOM_M, Scheme
+from gencore.lower import split_k
+from gencore.lower.product import Candidate, Product
+from gencore.lower.specialized_cost import Estimator
+
+# (m, n, schedule). Few enough that a stream of new shapes soon stops compiling.
+_TILES = (
+    (128, 256, "cooperative"),
+    (128, 192, "cooperative"),
+    (128, 128, "cooperative"),
+    (128, 64, "cooperative"),
+    (256, 128, "cooperative"),
+    (128, 128, "pingpong"),
+    (128, 64, "pingpong"),
+    (64, 256, "pingpong"),
+    (64, 128, "pingpong"),
+    (64, 64, "pingpong"),
+    (64, 32, "pingpong"),
+)
+_CLUSTERS = ((1, 1), (2, 1), (1, 2))
+
+
+def candidates(product: Product, config: Config, target: Target) -> Iterator[Candidate]:
+    """Every tiling and split that agrees with `config`."""
+    if not target.has_wgmma:
+        raise UnsupportedError(
+            f'The specialized kernel needs sm_90a, not {target.arch}. Use kernel="multistage".'
+        )
+    a, b = product.a, product.b
+    if not (a.tma_ready and b.tma_ready) or a.dtype.size_bytes > 2:
+        raise UnsupportedError("The specialized kernel needs 16-byte aligned 16-bit operands.")
+    scheme = Scheme(a.dtype, b.dtype, promoted=a.dtype in FP8 and product.precision != "fast")
+    sum_dtype = scheme.accumulator
+    estimator = Estimator(product, sum_dtype, target)
+    line_bytes = 64 if product.terms * a.dtype.size_bytes <= 64 else 128
+    for tiling in _tilings(scheme, a.k_major, b.k_major, line_bytes // a.dtype.size_bytes, config):
+        tile_k = tiling.threadblock[2]
+        tiles = product.tiles(*_cluster_tile(tiling, sum_dtype))
+        if tiles is None and config.threadblock is None:
+            continue
+        steps, slots = product.steps(tile_k), max(1, target.sm_count // tiling.cluster_blocks)
+        for slices in split_k.slice_counts(
+            product, sum_dtype, tiles or 1, steps, tile_k, slots, config.split_k
+        ):
+            estimate_ns = estimator.main_ns(tiling, tiles or 1, steps, slices)
+            main = functools.partial(_launch, tiling, sum_dtype, config.stages, target)
+            yield Candidate(
+                estimate_ns + split_k.finish_ns(product, sum_dtype, slices),
+                functools.partial(split_k.split, product, sum_dtype, slices, target, main),
+            )
+
+
+@functools.lru_cache(maxsize=1024)
+def _tilings(
+    scheme: Scheme, a_is_k_major: bool, b_is_k_major: bool, tile_k: int, config: Config
+) -> list[Tiling]:
+    """The legal tilings that agree with `config`; if there are none, why the first is not."""
+    legal, refusals = [], []
+    for (threadblock, warp, pingpong), cluster in itertools.product(
+        _shapes(tile_k, config), [config.cluster] if config.cluster else _CLUSTERS
+    ):
+        try:
+            legal.append(
+                Tiling(
+                    scheme, a_is_k_major, b_is_k_major, threadblock, warp, tuple(cluster), pingpong
+                )
+            )
+        except UnsupportedError as refusal:
+            refusals.append(refusal)
+    if not legal:
+        raise refusals[0]
+    return legal
+
+
+def _shapes(tile_k: int, config: Config) -> Iterator[tuple[tuple[int, ...], tuple[int, ...], bool]]:
+    """(threadblock, warp, whether ping-pong) for whatever `config` leaves open."""
+    schedules = [config.schedule] if config.schedule else ["cooperative", "pingpong"]
+    if config.threadblock:
+        tiles = [(tuple(config.threadblock), schedule) for schedule in schedules]
+    elif config.warp:
+        m, n, k = config.warp
+        tiles = [((2 * m if s == "cooperative" and m <= 128 else m, n, k), s) for s in schedules]
+    else:
+        tiles = [((m, n, tile_k), schedule) for m, n, schedule in _TILES if schedule in schedules]
+    for (m, n, k), schedule in tiles:
+        pingpong = schedule == "pingpong"
+        warp_m = m if pingpong else m // 2 if m % (2 * ATOM_M) == 0 else min(m, ATOM_M)
+        yield (m, n, k), tuple(config.warp or (warp_m, n, k)), pingpong
+
+
+def _cluster_tile(tiling: Tiling, sum_dtype: DType) -> tuple[int, int]:
+    """Rows and columns of the output that one cluster computes."""
+    (m, n, _), (cluster_m, cluster_n) = tiling.threadblock, tiling.cluster
+    return (
+        m * cluster_m,
+        n * cluster_n * tiling.scheme.accumulator.size_bytes // sum_dtype.size_bytes,
+    )
+
+
+def _launch(
+    tiling: Tiling, sum_dtype: DType, stages: int | None, target: Target, product: Product
+) -> Launch:
+    tile_k, (rows, columns) = tiling.threadblock[2], _cluster_tile(tiling, sum_dtype)
+    scheduler, walk, a_loader, b_loader, output_map = parts = (
+        product.scheduler(rows, columns, tile_k),
+        product.walk(tile_k),
+        product.a.tma_loader("a", tiling.a),
+        product.b.tma_loader("b", tiling.b),
+        product.output_map(),
+    )
+    make_driver = (
+        drivers.tma_driver if drivers.tma_can_store(product.epilogue) else drivers.rows_driver
+    )
+    driver, epilogue, arguments = make_driver(product.epilogue, tiling.fragments, sum_dtype)
+    spec = SpecializedSpec(
+        product.label,
+        tiling,
+        scheduler.part,
+        walk.part,
+        a_loader.part,
+        b_loader.part,
+        output_map.part,
+        epilogue,
+        driver,
+    ).fitted(stages, target)
+    items = (product.tiles(rows, columns) or 0) * product.slices
+    clusters = min(items, max(1, target.sm_count // tiling.cluster_blocks))
+    arguments = [argument for part in parts for argument in part.arguments] + arguments
+    return Launch.of(
+        spec, target.arch, clusters * tiling.cluster_blocks, arguments, spec.config(product.slices)
+    )

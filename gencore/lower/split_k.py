@@ -1,0 +1,80 @@
+"""Deterministic split-K: each slice stores its sums, and `finish` adds them in a fixed order."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+from gencore.core.arithmetic import ceil_div, round_up
+from gencore.core.dtypes import S32, DType
+from gencore.core.errors import UnsupportedError
+from gencore.core.tensor import VECTOR_BYTES, TensorSpec, View
+from gencore.kernel.launch import Launch
+from gencore.kernel.target import Target
+from gencore.lower.pointwise import lower_pointwise
+from gencore.lower.product import Product
+from gencore.ops.epilogue import Epilogue, Store, Sum
+
+_MAX_PARTIALS_BYTES = 64 * 2**20
+_MAX_S32_TERMS = (2**31 - 1) // 128**2
+
+
+def slice_counts(
+    product: Product,
+    sum_dtype: DType,
+    tiles: int,
+    steps: int,
+    tile_k: int,
+    slots: int,
+    pinned: int | None,
+) -> list[int]:
+    """The slice counts worth estimating when the GPU runs `slots` tiles at once."""
+    fewest = 1
+    if sum_dtype is S32 and product.terms > _MAX_S32_TERMS:
+        fewest = ceil_div(steps, _MAX_S32_TERMS // tile_k)
+    if pinned is not None:
+        if pinned < fewest:
+            raise UnsupportedError(
+                f"A sum of {product.terms:,} int8 products can overflow 32 bits in split_k={pinned} "
+                f"slices. Use split_k >= {fewest}, or leave it out."
+            )
+        return [pinned]
+    slice_bytes = math.prod(product.batches) * product.rows * product.columns * sum_dtype.size_bytes
+    most = min(steps // 4, _MAX_PARTIALS_BYTES // slice_bytes)
+    filling = (min(waves * slots // tiles, most) for waves in (1, 2, 3))
+    return sorted({fewest, *(count for count in filling if count > fewest)})
+
+
+def finish_ns(product: Product, sum_dtype: DType, slices: int) -> float:
+    """What splitting adds: a launch, and the partial sums' trip through L2."""
+    if slices == 1:
+        return 0
+    size_bytes = math.prod(product.batches) * product.rows * product.columns * sum_dtype.size_bytes
+    return 1800 + 25 * slices + slices * size_bytes / 2500
+
+
+def split(
+    product: Product,
+    sum_dtype: DType,
+    slices: int,
+    target: Target,
+    main: Callable[[Product], Launch],
+) -> list[Launch]:
+    """The `main` launch over `slices` parts of K, and the finish if there are several."""
+    if slices == 1:
+        return [main(product)]
+    *outer, columns = product.epilogue.shape[1:]
+    pitch = round_up(columns, VECTOR_BYTES // sum_dtype.size_bytes)
+    partials = View.of("partial sums", TensorSpec((slices, *outer, pitch), sum_dtype)).narrow(
+        -1, 0, columns
+    )
+    triangle = product.epilogue.triangle and replace(product.epilogue.triangle, mirror=False)
+    store_sums = Epilogue((Sum(sum_dtype),), (Store(0, partials),), triangle)
+    stacked = replace(
+        partials,
+        shape=(slices, 1, *partials.shape[1:]),
+        strides=(partials.strides[0], 0, *partials.strides[1:]),
+    )
+    return [
+        main(replace(product, epilogue=store_sums)),
+        *lower_pointwise(product.epilogue, target, stacked),
+    ]

@@ -1,0 +1,44 @@
+// How a tensor changes from column to column. kAdjacent also promises aligned vectors.
+enum Columns { kEqual, kAdjacent, kStrided };
+
+template <bool kHasRows, Columns kColumns, class T>
+GC_DEVICE T* locate(T* first, const s64 (&strides)[kRank], const Index& index) {
+  if constexpr (kHasRows) {
+#pragma unroll
+    for (int axis = 0; axis < kRank - 1; ++axis) first += index.at[axis] * strides[axis];
+  }
+  const int column = index.at[kRank - 1];
+  return first + (kColumns == kEqual ? 0 : kColumns == kAdjacent ? column : column * strides[kRank - 1]);
+}
+
+template <int kWidth, bool kHasRows, Columns kColumns, class T>
+GC_DEVICE Vector<T, kWidth> read(const T* first, const s64 (&strides)[kRank], const Index& index) {
+  const T* from = locate<kHasRows, kColumns>(first, strides, index);
+  if constexpr (kColumns == kAdjacent) return load_global<Vector<T, kWidth>>(from);
+  Vector<T, kWidth> values;
+#pragma unroll
+  for (int i = 0; i < kWidth; ++i) values.at[i] = load_global<T>(from + (kColumns == kEqual ? 0 : i * strides[kRank - 1]));
+  return values;
+}
+
+// A matrix of which only the triangle may be read. A vector lies wholly on one side of it.
+template <int kWidth, bool kHasRows, Columns kColumns, class T>
+GC_DEVICE Vector<T, kWidth> read_mirrored(const T* first, const s64 (&strides)[kRank], const Index& index) {
+  if (index.side >= 0) return read<kWidth, kHasRows, kColumns>(first, strides, index);
+  const T* from = locate<kHasRows, kColumns>(first, strides, index.mirrored_inside());
+  Vector<T, kWidth> values;
+#pragma unroll
+  for (int i = 0; i < kWidth; ++i) values.at[i] = load_global<T>(from + i * strides[kRank - 2]);
+  return values;
+}
+
+template <bool kHasRows, Columns kColumns, class T, int kWidth>
+GC_DEVICE void write(T* first, const s64 (&strides)[kRank], const Index& index, const Vector<T, kWidth>& values) {
+  T* to = locate<kHasRows, kColumns>(first, strides, index);
+  if constexpr (kColumns == kAdjacent) {
+    store_global(to, values);
+  } else {
+#pragma unroll
+    for (int i = 0; i < kWidth; ++i) store_global(to + i * strides[kRank - 1], values.at[i]);
+  }
+}
