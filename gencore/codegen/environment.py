@@ -4,10 +4,18 @@ import functools
 import math
 
 import jinja2
+import jinja2.ext
 
 from gencore.core.dtypes import DType
 from gencore.kernel.launch import Kernel
 from gencore.kernel.params import layout
+
+
+class _PlainCxx(jinja2.ext.Extension):
+    """Only .j2 files are templates. The others are included as they are, braces and all."""
+
+    def preprocess(self, source: str, name: str | None, filename: str | None = None) -> str:
+        return source if str(name).endswith(".j2") else "{% raw %}" + source + "{% endraw %}"
 
 
 def _cxx(value: bool | DType) -> str:
@@ -31,6 +39,7 @@ def _literal(value: complex, dtype: DType) -> str:
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("gencore"),
+        extensions=[_PlainCxx],
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

@@ -12,7 +12,7 @@ from gencore.kernel.tensor_map import TensorMap
 from gencore.ops.epilogue import Scalar
 
 MAX_INDEX = 2**31 - 2**16
-"""Kernels count rows, columns and tiles in 32 bits, with room for a ragged tile. Offsets have 64."""
+"""Rows, columns and tiles are counted in 32 bits, with room for a ragged tile. Offsets have 64."""
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,8 @@ class PointwiseSpec:
 
     @property
     def name(self) -> str:
-        return f"{'finish' if self.finishes else 'pointwise'}_{self.epilogue.outputs[0].access.dtype.short}"
+        job = "finish" if self.finishes else "pointwise"
+        return f"{job}_{self.epilogue.outputs[0].access.dtype.short}"
 
     @property
     def headers(self) -> list[str]:

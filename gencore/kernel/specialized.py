@@ -51,7 +51,8 @@ class Tiling:
         atom_k = ATOM_K_BYTES // self.scheme.a.size_bytes
         if warp_m % ATOM_M or warp_n % 16 or warp_k != k or k % atom_k:
             self._refuse(
-                f"warp must be (a multiple of {ATOM_M}, a multiple of 16, the threadblock's k), and k a multiple of {atom_k}"
+                f"warp must be (a multiple of {ATOM_M}, a multiple of 16, the "
+                f"threadblock's k), and k a multiple of {atom_k}"
             )
         if max(self.threadblock) > MAX_BOX:
             self._refuse(f"no side of a threadblock may exceed {MAX_BOX}")
@@ -64,14 +65,16 @@ class Tiling:
         room = _REGISTERS[self.consumers].consumer - _WORKING_REGISTERS
         if self.accumulator_registers > room:
             self._refuse(
-                f"it needs {self.accumulator_registers} accumulator registers a thread, and {room} are free. Use a smaller warp shape"
+                f"it needs {self.accumulator_registers} accumulator registers a thread, "
+                f"and {room} are free. Use a smaller warp shape"
             )
         if self.cluster_blocks > _MAX_CLUSTER_BLOCKS:
             self._refuse(f"a cluster holds at most {_MAX_CLUSTER_BLOCKS} blocks")
         for name, tile in (("A", self.a), ("B", self.b)):
             if tile.lines % (tile.sharers * SWIZZLE_ROWS):
                 self._refuse(
-                    f"{tile.sharers} blocks cannot share the {tile.lines} lines of {name} in multiples of {SWIZZLE_ROWS}. Use a smaller cluster"
+                    f"{tile.sharers} blocks cannot share the {tile.lines} lines of {name} in "
+                    f"multiples of {SWIZZLE_ROWS}. Use a smaller cluster"
                 )
 
     def _refuse(self, reason: str) -> NoReturn:

@@ -77,7 +77,8 @@ def _fold_batch(product: Product) -> Product:
     """A batch that shares B is one tall product, if its rows are evenly spaced."""
     views = [*product.a.segments, *product.epilogue.views]
     if (
-        product.epilogue.triangle
+        product.batches[1] == 1
+        or product.epilogue.triangle
         or product.b.segments[0].strides[2]
         or len(merged_shape(views, (2, 3))) > 1
     ):
@@ -91,6 +92,4 @@ def _fold_batch(product: Product) -> Product:
         for view in product.b.segments
     ]
     a = Matrices(tuple(map(fold, product.a.segments)))
-    if product.batches[1] == 1:
-        return product
     return replace(product, a=a, b=Matrices(tuple(b)), epilogue=product.epilogue.map_views(fold))

@@ -34,8 +34,8 @@ def slice_counts(
     if pinned is not None:
         if pinned < fewest:
             raise UnsupportedError(
-                f"A sum of {product.terms:,} int8 products can overflow 32 bits in split_k={pinned} "
-                f"slices. Use split_k >= {fewest}, or leave it out."
+                f"A sum of {product.terms:,} int8 products can overflow 32 bits in "
+                f"split_k={pinned} slices. Use split_k >= {fewest}, or leave it out."
             )
         return [pinned]
     slice_bytes = math.prod(product.batches) * product.rows * product.columns * sum_dtype.size_bytes

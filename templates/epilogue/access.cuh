@@ -11,25 +11,26 @@ GC_DEVICE T* locate(T* first, const s64 (&strides)[kRank], const Index& index) {
   return first + (kColumns == kEqual ? 0 : kColumns == kAdjacent ? column : column * strides[kRank - 1]);
 }
 
+template <int kWidth, class T>
+GC_DEVICE Vector<T, kWidth> gather(const T* from, s64 stride) {
+  Vector<T, kWidth> values;
+#pragma unroll
+  for (int i = 0; i < kWidth; ++i) values.at[i] = load_global<T>(from + i * stride);
+  return values;
+}
+
 template <int kWidth, bool kHasRows, Columns kColumns, class T>
 GC_DEVICE Vector<T, kWidth> read(const T* first, const s64 (&strides)[kRank], const Index& index) {
   const T* from = locate<kHasRows, kColumns>(first, strides, index);
-  if constexpr (kColumns == kAdjacent) return load_global<Vector<T, kWidth>>(from);
-  Vector<T, kWidth> values;
-#pragma unroll
-  for (int i = 0; i < kWidth; ++i) values.at[i] = load_global<T>(from + (kColumns == kEqual ? 0 : i * strides[kRank - 1]));
-  return values;
+  return kColumns == kAdjacent ? load_global<Vector<T, kWidth>>(from)
+                               : gather<kWidth>(from, kColumns == kEqual ? 0 : strides[kRank - 1]);
 }
 
 // A matrix of which only the triangle may be read. A vector lies wholly on one side of it.
 template <int kWidth, bool kHasRows, Columns kColumns, class T>
 GC_DEVICE Vector<T, kWidth> read_mirrored(const T* first, const s64 (&strides)[kRank], const Index& index) {
   if (index.side >= 0) return read<kWidth, kHasRows, kColumns>(first, strides, index);
-  const T* from = locate<kHasRows, kColumns>(first, strides, index.mirrored_inside());
-  Vector<T, kWidth> values;
-#pragma unroll
-  for (int i = 0; i < kWidth; ++i) values.at[i] = load_global<T>(from + i * strides[kRank - 2]);
-  return values;
+  return gather<kWidth>(locate<kHasRows, kColumns>(first, strides, index.mirrored_inside()), strides[kRank - 2]);
 }
 
 template <bool kHasRows, Columns kColumns, class T, int kWidth>
