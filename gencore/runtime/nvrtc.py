@@ -82,7 +82,9 @@ def _run(source: str, options: tuple[str, ...]) -> bytes:
                 + f"{caption} with {' '.join(options)} ({status.name}):\n"
                 + "\n".join(lines)
             )
-        return log + _read(program, nvrtc.nvrtcGetCUBINSize, nvrtc.nvrtcGetCUBIN)
+        return (
+            log.rstrip(b"\0") + b"\0" + _read(program, nvrtc.nvrtcGetCUBINSize, nvrtc.nvrtcGetCUBIN)
+        )
     finally:
         nvrtc.nvrtcDestroyProgram(program)
 
