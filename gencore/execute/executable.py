@@ -38,6 +38,7 @@ class Executable:
     def bind(self, bindings: Bindings) -> tuple[Enqueue, ...]:
         """The launches, in order, for the given inputs, numbers, outputs and `WORKSPACE`."""
         start = bindings.get(WORKSPACE, 0)
-        complete = {**bindings, **{buffer: start + at for buffer, at in self._offsets.items()}}
+        complete = dict(bindings)
+        complete.update({buffer: start + offset for buffer, offset in self._offsets.items()})
         locate = functools.partial(address_of, complete)
         return tuple([bind(pack(complete), locate) for bind, pack in self._steps])

@@ -97,7 +97,7 @@ class Gpu:
 
     def _read_target(self) -> Target:
         def attribute(name: str) -> int:
-            which = cuda.CUdevice_attribute[f"CU_DEVICE_ATTRIBUTE_{name}"]
+            which = getattr(cuda.CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{name}")
             return int(check(cuda.cuDeviceGetAttribute(which, self._handle), f"describe {self}"))
 
         major, minor = attribute("COMPUTE_CAPABILITY_MAJOR"), attribute("COMPUTE_CAPABILITY_MINOR")
@@ -149,7 +149,7 @@ def _check_versions() -> None:
 
 def _attribute(name: str) -> Any:
     attribute = cuda.CUlaunchAttribute()
-    attribute.id = cuda.CUlaunchAttributeID[f"CU_LAUNCH_ATTRIBUTE_{name}"]
+    attribute.id = getattr(cuda.CUlaunchAttributeID, f"CU_LAUNCH_ATTRIBUTE_{name}")
     return attribute
 
 

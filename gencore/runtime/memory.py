@@ -22,19 +22,19 @@ class Memory:
         self.address = int(check(result, f"allocate {size_bytes:,} bytes on {gpu}"))
         weakref.finalize(self, gpu.call, cuda.cuMemFreeAsync, self.address, stream).atexit = False
 
-    def upload(self, host_address: int) -> None:
-        """Enqueues a copy of `size_bytes` from host memory."""
-        self._copy(cuda.cuMemcpyHtoDAsync, self.address, host_address)
+    def upload(self, host_address: int, start: int = 0) -> None:
+        """Enqueues a copy from host memory into the bytes from `start` on."""
+        self._copy(cuda.cuMemcpyHtoDAsync, self.address + start, host_address, start)
 
-    def download(self, host_address: int) -> None:
-        """Copies `size_bytes` to host memory, after the stream's earlier work, and waits."""
-        self._copy(cuda.cuMemcpyDtoHAsync, host_address, self.address)
+    def download(self, host_address: int, start: int = 0) -> None:
+        """Copies the bytes from `start` on to host memory, after the stream's work, and waits."""
+        self._copy(cuda.cuMemcpyDtoHAsync, host_address, self.address + start, start)
         check(self._gpu.call(cuda.cuStreamSynchronize, self._stream), f"finish work on {self._gpu}")
 
-    def _copy(self, copy: Any, to: int, source: int) -> None:
-        if self.size_bytes:
-            result = self._gpu.call(copy, to, source, self.size_bytes, self._stream)
-            check(result, f"copy {self.size_bytes:,} bytes between the host and {self._gpu}")
+    def _copy(self, copy: Any, to: int, source: int, start: int) -> None:
+        if size_bytes := self.size_bytes - start:
+            result = self._gpu.call(copy, to, source, size_bytes, self._stream)
+            check(result, f"copy {size_bytes:,} bytes between the host and {self._gpu}")
 
 
 @functools.cache

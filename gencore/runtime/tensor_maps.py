@@ -29,7 +29,9 @@ def encoder(tensor_map: TensorMap) -> Callable[[int], bytes]:
     else:
         encode, steps = cuda.cuTensorMapEncodeIm2col, (1, *window.strides, 1)
         box = (window.lower[::-1], window.upper[::-1], *tensor_map.box[::-1])
-    element = cuda.CUtensorMapDataType[f"CU_TENSOR_MAP_DATA_TYPE_{_ELEMENTS[element_bytes]}"]
+    element = getattr(
+        cuda.CUtensorMapDataType, f"CU_TENSOR_MAP_DATA_TYPE_{_ELEMENTS[element_bytes]}"
+    )
     geometry = (
         [*map(cuda.cuuint64_t, view.shape[::-1])],
         # A map of one axis has no pitches, but the driver still wants a list.
@@ -37,7 +39,9 @@ def encoder(tensor_map: TensorMap) -> Callable[[int], bytes]:
         *box,
         [*map(cuda.cuuint32_t, steps[::-1])],
         cuda.CUtensorMapInterleave.CU_TENSOR_MAP_INTERLEAVE_NONE,
-        cuda.CUtensorMapSwizzle[f"CU_TENSOR_MAP_SWIZZLE_{_SWIZZLES[tensor_map.swizzle_bytes]}"],
+        getattr(
+            cuda.CUtensorMapSwizzle, f"CU_TENSOR_MAP_SWIZZLE_{_SWIZZLES[tensor_map.swizzle_bytes]}"
+        ),
         cuda.CUtensorMapL2promotion.CU_TENSOR_MAP_L2_PROMOTION_L2_256B,
         cuda.CUtensorMapFloatOOBfill.CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE,
     )

@@ -1,0 +1,118 @@
+"""Calls whose arrays need more than a launch: a stream handshake, or a trip to the GPU and back."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, cast
+
+from gencore.core.errors import InvalidProblemError
+from gencore.core.tensor import VECTOR_BYTES, Buffer
+from gencore.execute.call import Call, stream_handle
+from gencore.execute.operands import Operand
+from gencore.runtime.arrays import Array
+from gencore.runtime.device import Device
+
+if TYPE_CHECKING:
+    from gencore.runtime.gpu import Gpu
+
+
+def route(operands: Sequence[Operand], device: Device) -> type[Call]:
+    """The kind of call that gets these arrays, which all lie in one place, to a device."""
+    first, ordinal = operands[0], getattr(device, "ordinal", None)
+    if first.array.ordinal is None and ordinal is not None:
+        return _StagedCall
+    if first.array.ordinal != ordinal:
+        takes = "arrays in host memory" if ordinal is None else "its own arrays or the host's"
+        raise InvalidProblemError(
+            f"{first.name} is on GPU {first.array.ordinal}, but the device is "
+            f"{device.name if ordinal is None else device}, which takes {takes}. "
+            "Move the arrays, or leave device= out."
+        )
+    if first.adapter.is_native and all(operand.adapter is first.adapter for operand in operands):
+        return Call
+    return _HostCall if ordinal is None else _SharedCall
+
+
+class _HostCall(Call):
+    """Host arrays on the emulator, and what the other routes have in common."""
+
+    def run(self, arguments: tuple[Any, ...], values: list[Any], stream: object) -> Any:
+        handle = None if stream is None else stream_handle(stream)
+        # An address is good only while its description, which may own a capsule or a copy, lives.
+        arrays = {
+            buffer: operand.adapter.describe(arguments[operand.position])
+            for operand, buffer in zip(self._operands, self._buffers, strict=True)
+        }
+        new = self._allocate()
+        for (buffer, spec), array in zip(self._new.items(), new, strict=True):
+            arrays[buffer] = Array.of(spec, self._adapter.address(array), self._ordinal, array)
+            values.append(None)
+        located = zip(self._keys, values, strict=True)
+        values = [arrays[key].address if isinstance(key, Buffer) else v for key, v in located]
+        self._execute(self._bindings(values), arrays, handle)
+        for operand in self._written:
+            operand.adapter.mark_written((arguments[operand.position],))
+        like = arguments[self._operands[0].position]
+        adopted = [
+            self._adapter.adopt(array, like) if buffer in self._outputs else None
+            for buffer, array in zip(self._new, new, strict=True)
+        ]
+        return self._results((*adopted, *arguments))
+
+    def _execute(
+        self, bindings: dict[Buffer | str, Any], arrays: dict[Buffer, Array], stream: int | None
+    ) -> None:
+        for enqueue in self._executable.bind(bindings):
+            enqueue(stream or 0)
+
+
+class _SharedCall(_HostCall):
+    """GPU arrays of several libraries, or of one that gencore knows only by a protocol."""
+
+    def _execute(
+        self, bindings: dict[Buffer | str, Any], arrays: dict[Buffer, Array], stream: int | None
+    ) -> None:
+        from gencore.runtime.streams import Event
+
+        gpu, current = cast("Gpu", self._device), self._current_stream()
+        handle = current if stream is None else stream
+        others = {current, *(arrays[buffer].stream for buffer in self._buffers)} - {handle}
+        for other in others:
+            Event(gpu, other).precede(handle)
+        super()._execute(bindings, arrays, handle)
+        done = Event(gpu, handle)
+        for other in others:
+            done.precede(other)
+        if stream is None and not all(operand.adapter.names_stream for operand in self._written):
+            done.wait()  # DLPack has no way to tell a producer that its array is being written.
+        else:
+            done.hold([arrays[buffer] for buffer in self._buffers])
+
+
+class _StagedCall(_HostCall):
+    """Host arrays on a GPU. Copies keep the strides and the alignment, so the program is the same."""
+
+    def _execute(
+        self, bindings: dict[Buffer | str, Any], arrays: dict[Buffer, Array], stream: int | None
+    ) -> None:
+        import numpy as np
+
+        from gencore.runtime.memory import Memory
+
+        copies = {}
+        for buffer, array in arrays.items():
+            start = array.address + array.extent.start
+            padding = start % VECTOR_BYTES
+            size_bytes = padding + len(array.extent)
+            copy = copies[buffer] = Memory(cast("Gpu", self._device), size_bytes, stream or 0)
+            bindings[buffer] = copy.address + padding - array.extent.start
+            if buffer not in self._new:  # An output too, as a call may leave a triangle alone.
+                copy.upload(start, padding)
+        super()._execute(bindings, arrays, stream)
+        for buffer in self._outputs:
+            array, copy = arrays[buffer], copies[buffer]
+            if array.extent == range(array.size_bytes):
+                copy.download(array.address, array.address % VECTOR_BYTES)
+            else:  # The bytes between its elements belong to others.
+                landed = np.empty(copy.size_bytes, np.uint8)
+                copy.download(landed.ctypes.data)
+                first = landed.ctypes.data + bindings[buffer] - copy.address
+                array.as_numpy(array.address)[...] = array.as_numpy(first)
