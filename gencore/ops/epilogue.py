@@ -81,6 +81,18 @@ class Store:
 
 
 @dataclass(frozen=True)
+class Reduction:
+    """Combines a step's values into totals: all the elements that `view` sends to one place.
+
+    The view's buffer is dense and never exists. Only the epilogue's `afterwards` may load from it.
+    """
+
+    value: int
+    view: View
+    function: Function  # ADD or MAXIMUM.
+
+
+@dataclass(frozen=True)
 class Triangle:
     """Sums exist for one triangle of the last two axes, diagonal included.
 
@@ -99,6 +111,8 @@ class Epilogue:
     steps: tuple[Step, ...]
     stores: tuple[Store, ...]
     triangle: Triangle | None = None
+    reductions: tuple[Reduction, ...] = ()
+    afterwards: tuple["Epilogue", ...] = ()  # Each runs over totals, once they are finished.
 
     @property
     def shape(self) -> Shape:
@@ -113,7 +127,8 @@ class Epilogue:
     @property
     def views(self) -> list[View]:
         """Everything that is written or read, the first output first."""
-        return [store.view for store in self.stores] + [load.view for load in self.loads]
+        parts: list[Store | Load | Reduction] = [*self.stores, *self.loads, *self.reductions]
+        return [part.view for part in parts]
 
     def map_views(self, change: Callable[[View], View]) -> Self:
         """The same program over another index space."""
@@ -123,6 +138,7 @@ class Epilogue:
                 replace(s, view=change(s.view)) if isinstance(s, Load) else s for s in self.steps
             ),
             stores=tuple(replace(store, view=change(store.view)) for store in self.stores),
+            reductions=tuple(replace(r, view=change(r.view)) for r in self.reductions),
         )
 
     def transpose(self) -> Self:

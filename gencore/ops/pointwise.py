@@ -1,8 +1,12 @@
-"""The pointwise functions: each one's C++ spelling beside its NumPy meaning."""
+"""The pointwise functions: each one's C++ spelling beside its NumPy meaning.
 
+The spellings call templates/epilogue/functions.cuh.
+"""
+
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 
 @dataclass(frozen=True)
@@ -12,7 +16,84 @@ class Function:
     name: str
     cxx: str  # A format string over the arguments' names.
     numpy: Callable[..., Any] = field(compare=False, repr=False)  # Takes the numpy module first.
+    # Its type: the arguments', that made floating, the type of one component, or bool.
+    result: Literal["same", "float", "real", "bool"] = "same"
+    takes_complex: bool = False
+    ulps: int = 1  # The error of the C++ spelling, in units of the compute type's last place.
 
 
-ADD = Function("add", "{0} + {1}", lambda np, x, y: x + y)
-MULTIPLY = Function("multiply", "{0} * {1}", lambda np, x, y: x * y)
+def _sigmoid(np: Any, x: Any) -> Any:
+    return np.exp(-np.logaddexp(0, -x))
+
+
+def _normal_cdf(np: Any, x: Any) -> Any:
+    return np.vectorize(math.erfc, otypes=[float])(-x * math.sqrt(0.5)) / 2
+
+
+def _tanh_cdf(np: Any, x: Any) -> Any:
+    return _sigmoid(np, math.sqrt(8 / math.pi) * (x + 0.044715 * x**3))
+
+
+def _gelu_slope(np: Any, x: Any) -> Any:
+    return _normal_cdf(np, x) + x * np.exp(-x * x / 2) / math.sqrt(2 * math.pi)
+
+
+def _gelu_tanh_slope(np: Any, x: Any) -> Any:
+    inner_slope = math.sqrt(8 / math.pi) * (1 + 3 * 0.044715 * x * x)
+    return _tanh_cdf(np, x) * (1 + x * _tanh_cdf(np, -x) * inner_slope)
+
+
+def _silu_slope(np: Any, x: Any) -> Any:
+    return _sigmoid(np, x) * (1 + x * _sigmoid(np, -x))
+
+
+def _componentwise(np: Any, operation: Any, z: Any, real: Any) -> Any:
+    parts = np.broadcast_arrays(operation(z.real, real), operation(z.imag, real))
+    return np.stack(parts, axis=-1).view(complex)[..., 0]
+
+
+def _multiply(np: Any, x: Any, y: Any) -> Any:
+    if np.iscomplexobj(x) == np.iscomplexobj(y):
+        return x * y
+    return _componentwise(np, np.multiply, *((x, y) if np.iscomplexobj(x) else (y, x)))
+
+
+def _divide(np: Any, x: Any, y: Any) -> Any:
+    by_real = np.iscomplexobj(x) and not np.iscomplexobj(y)
+    return _componentwise(np, np.divide, x, y) if by_real else x / y
+
+
+ADD = Function("add", "{0} + {1}", lambda np, x, y: x + y, takes_complex=True)
+SUBTRACT = Function("subtract", "{0} - {1}", lambda np, x, y: x - y, takes_complex=True)
+MULTIPLY = Function("multiply", "{0} * {1}", _multiply, takes_complex=True)
+DIVIDE = Function("divide", "{0} / {1}", _divide, "float", takes_complex=True, ulps=2)
+NEGATE = Function("negate", "-{0}", lambda np, x: -x, takes_complex=True, ulps=0)
+CONJUGATE = Function("conjugate", "conjugate({0})", lambda np, z: np.conj(z), "same", True, 0)
+REAL = Function("real", "{0}.re", lambda np, z: z.real, "real", takes_complex=True, ulps=0)
+ABS = Function("abs", "magnitude({0})", lambda np, x: np.abs(x), "real", takes_complex=True, ulps=2)
+
+EQUAL = Function("equal", "{0} == {1}", lambda np, x, y: x == y, "bool", takes_complex=True)
+NOT_EQUAL = Function("not_equal", "!({0} == {1})", lambda np, x, y: x != y, "bool", True)
+LESS = Function("less", "{0} < {1}", lambda np, x, y: x < y, "bool")
+LESS_EQUAL = Function("less_equal", "{0} <= {1}", lambda np, x, y: x <= y, "bool")
+WHERE = Function("where", "{0} ? {1} : {2}", lambda np, *xs: np.where(*xs), "same", True, 0)
+MAXIMUM = Function("maximum", "maximum({0}, {1})", lambda np, x, y: np.maximum(x, y), ulps=0)
+MINIMUM = Function("minimum", "minimum({0}, {1})", lambda np, x, y: np.minimum(x, y), ulps=0)
+
+SQRT = Function("sqrt", "sqrt({0})", lambda np, x: np.sqrt(x), "float")
+RSQRT = Function("rsqrt", "reciprocal_sqrt({0})", lambda np, x: 1 / np.sqrt(x), "float", ulps=2)
+EXP = Function("exp", "exp({0})", lambda np, x: np.exp(x), "float", ulps=2)
+TANH = Function("tanh", "tanh({0})", lambda np, x: np.tanh(x), "float", ulps=2)
+SIGMOID = Function("sigmoid", "sigmoid({0})", _sigmoid, "float", ulps=4)
+
+RELU = Function("relu", "relu({0})", lambda np, x: np.maximum(x, 0), ulps=0)
+SILU = Function("silu", "{0} * sigmoid({0})", lambda np, x: x * _sigmoid(np, x), "float", ulps=5)
+GELU = Function("gelu", "{0} * normal_cdf({0})", lambda np, x: x * _normal_cdf(np, x), "float")
+GELU_TANH = Function("gelu_tanh", "{0} * tanh_cdf({0})", lambda np, x: x * _tanh_cdf(np, x), "float")
+
+RELU_BACKWARD = Function(
+    "relu_backward", "relu_backward({0}, {1})", lambda np, dy, x: np.where(x <= 0, 0, dy), ulps=0
+)
+SILU_SLOPE = Function("silu_slope", "silu_slope({0})", _silu_slope, "float")
+GELU_SLOPE = Function("gelu_slope", "gelu_slope({0})", _gelu_slope, "float")
+GELU_TANH_SLOPE = Function("gelu_tanh_slope", "gelu_tanh_slope({0})", _gelu_tanh_slope, "float")

@@ -1,0 +1,79 @@
+"""Memory planning: buffers whose lifetimes do not overlap share workspace."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+from gencore.core.arithmetic import round_up
+from gencore.core.tensor import Buffer, View
+from gencore.graph.stage import Stage
+from gencore.ops.epilogue import Epilogue
+
+Lifetime = tuple[int, int]
+"""The first and the last step that use a buffer."""
+
+
+def lifetimes(uses: Iterable[Iterable[Buffer]]) -> dict[Buffer, Lifetime]:
+    """The lifetime of each buffer, from the buffers that each step uses. Earlier ones come first."""
+    spans: dict[Buffer, Lifetime] = {}
+    for step, buffers in enumerate(uses):
+        for buffer in buffers:
+            spans[buffer] = spans.get(buffer, (step, step))[0], step
+    return spans
+
+
+def place(spans: Mapping[Buffer, Lifetime], alignment_bytes: int) -> tuple[dict[Buffer, int], int]:
+    """Each buffer's offset in the workspace, and the workspace's size.
+
+    The largest buffers go first, each into the lowest gap among those that are alive with it.
+    """
+    taken: defaultdict[int, list[tuple[int, int]]] = defaultdict(list)  # Byte ranges, by step.
+    offsets: dict[Buffer, int] = {}
+    for buffer in sorted(spans, key=lambda buffer: -buffer.size_bytes):
+        steps = range(spans[buffer][0], spans[buffer][1] + 1)
+        offset = 0
+        for start, end in sorted({span for step in steps for span in taken[step]}):
+            if offset + buffer.size_bytes <= start:
+                break
+            offset = max(offset, round_up(end, alignment_bytes))
+        offsets[buffer] = offset
+        for step in steps:
+            taken[step].append((offset, offset + buffer.size_bytes))
+    return offsets, max((at + buffer.size_bytes for buffer, at in offsets.items()), default=0)
+
+
+def in_place(
+    stages: Sequence[Stage], inputs: Sequence[View], outputs: Sequence[View]
+) -> frozenset[tuple[int, int]]:
+    """The (output, input) pairs that may be one array.
+
+    Each element of the input must be read for the last time before it is written, or by the same
+    thread that then writes it.
+    """
+    passes: list[tuple[Epilogue, tuple[View, ...]]] = []
+    for stage in stages:
+        passes += [(stage.epilogue, stage.operands), *((e, ()) for e in stage.epilogue.afterwards)]
+    writes: dict[Buffer, tuple[int, View]] = {}
+    last_reads: dict[Buffer, tuple[int, list[View | None]]] = {}
+    for step, (epilogue, operands) in enumerate(passes):
+        writes |= {store.view.buffer: (step, store.view) for store in epilogue.stores}
+        reads: defaultdict[Buffer, list[View | None]] = defaultdict(list)
+        for load in epilogue.loads:
+            reads[load.view.buffer].append(load.view)
+        for operand in operands:
+            reads[operand.buffer].append(None)  # No thread of its own reads an operand's element.
+        last_reads |= {buffer: (step, views) for buffer, views in reads.items()}
+
+    def may_share(output: View, source: View) -> bool:
+        if output.buffer not in writes or source.buffer not in last_reads:
+            return True
+        (written, store), (read, views) = writes[output.buffer], last_reads[source.buffer]
+        same = replace(store, buffer=source.buffer)
+        return read < written or (read == written and all(view == same for view in views))
+
+    return frozenset(
+        (i, j)
+        for i, output in enumerate(outputs)
+        for j, source in enumerate(inputs)
+        if output.shape == source.shape and may_share(output, source)
+    )

@@ -1,0 +1,58 @@
+"""Stages: the parts of a graph that each run as one kernel over one index space."""
+
+from dataclasses import dataclass, field
+
+from gencore.core.tensor import Shape, View
+from gencore.graph.terms import Term, before_rounding, linearize
+from gencore.ops.epilogue import Epilogue, Overflow, Reduction, Store, Triangle
+from gencore.ops.nodes import Product
+from gencore.ops.pointwise import Function
+
+Time = tuple[int, ...]
+"""Orders stages: (matrix operations on the longest path to it, other stages since, serial...)."""
+
+
+@dataclass(frozen=True)
+class Stage:
+    """An epilogue, on a matrix operation's sums or on its own."""
+
+    epilogue: Epilogue
+    product: Product | None
+    operands: tuple[View, ...]
+
+
+@dataclass(eq=False)
+class OpenStage:
+    """A stage that the fusion pass can still add to."""
+
+    time: Time
+    shape: Shape
+    order: Shape  # The axis order of the temporaries that it writes.
+    product: Product | None = None
+    operands: tuple[View, ...] = ()
+    triangle: Triangle | None = None
+    is_finish: bool = False  # It runs over the totals of another stage's reductions.
+    stores: list[tuple[Term, View, Overflow]] = field(default_factory=list)
+    reductions: list[tuple[Term, View, Function]] = field(default_factory=list)
+    finishes: dict[object, "OpenStage"] = field(default_factory=dict)
+    loads: set[Term] = field(default_factory=set)
+    nodes: int = 0
+
+    def store(self, term: Term, view: View, overflow: Overflow) -> None:
+        """Adds a store."""
+        term, overflow = before_rounding(term, view.dtype, overflow)
+        self.stores.append((term, view, overflow))
+        self.loads |= term.all_loads
+
+    def close(self) -> Stage:
+        """The finished stage."""
+        roots = [part[0] for part in (*self.stores, *self.reductions)]
+        steps, at = linearize(roots, mirror=bool(self.triangle and self.triangle.mirror))
+        epilogue = Epilogue(
+            steps,
+            tuple(Store(at[term], view, overflow) for term, view, overflow in self.stores),
+            self.triangle,
+            tuple(Reduction(at[term], view, function) for term, view, function in self.reductions),
+            tuple(finish.close().epilogue for finish in self.finishes.values() if finish.stores),
+        )
+        return Stage(epilogue, self.product, self.operands)
