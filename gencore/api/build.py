@@ -118,15 +118,15 @@ def _output(function: str, name: str, node: Node, given: TensorSpec | None) -> V
             f"{function}: {name} has shape {spec.shape}, but the result has shape {node.shape}. "
             "Pass an array of that shape."
         )
-    if isinstance(node.rounding, Round) and spec.dtype is not node.dtype:
+    if isinstance(node.base.operation, Round) and spec.dtype is not node.dtype:
         raise InvalidProblemError(
             f"{function}: {name} is {spec.dtype}, but out_dtype or a cast makes the result "
             f"{node.dtype}. Make the two agree."
         )
     if node.compute.kind == "complex" and spec.dtype.kind != "complex":
         raise InvalidProblemError(
-            f"{function}: the result is complex, but would be stored as {spec.dtype}. Use a complex "
-            "out or out_dtype, or real operands and factors."
+            f"{function}: the result is complex, but would be stored as {spec.dtype}. Use a "
+            "complex out or out_dtype, or real operands and factors."
         )
     return View.of(name, spec)
 

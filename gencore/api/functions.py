@@ -122,11 +122,15 @@ def dbn_weight(dy: Array, x: Array, mean: Array, inv_std: Array, scale: Array) -
     """
     dy, x, mean, inv_std, scale = (traced("dbn_weight", v) for v in (dy, x, mean, inv_std, scale))
     vectors = mean.shape, inv_std.shape, scale.shape
-    if dy.shape != x.shape or len(set(vectors)) > 1 or broadcast_shapes(x.shape, mean.shape) != x.shape:
+    if (
+        dy.shape != x.shape
+        or len(set(vectors)) > 1
+        or broadcast_shapes(x.shape, mean.shape) != x.shape
+    ):
         raise InvalidProblemError(
             f"dbn_weight: dy and x have shapes {dy.shape} and {x.shape}; mean, inv_std and scale "
-            f"have {', '.join(map(str, vectors))}. The first two must be equal, and the other three "
-            "equal and broadcast to them: (1, C, 1, 1) for (N, C, H, W), say."
+            f"have {', '.join(map(str, vectors))}. The first two must be equal, and the other "
+            "three equal and broadcast to them: (1, C, 1, 1) for (N, C, H, W), say."
         )
     sizes = (1,) * (x.ndim - mean.ndim) + mean.shape
     axes = [axis for axis, size in enumerate(sizes) if size == 1]

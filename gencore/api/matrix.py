@@ -20,7 +20,9 @@ def operand(what: str, value: Array) -> Traced:
     """An array argument of the operation `what`."""
     result = traced(what, value)
     if isinstance(result, Number):
-        raise InvalidProblemError(f"{what} multiplies arrays, not the number {value}. Pass an array.")
+        raise InvalidProblemError(
+            f"{what} multiplies arrays, not the number {value}. Pass an array."
+        )
     return result
 
 
@@ -57,7 +59,9 @@ def rounded(value: Traced, dtype: DType, overflow: Overflow) -> Traced:
             f"{value.node.compute} values cannot be cast to {dtype}, which has no imaginary part. "
             "Use complex64 or complex128."
         )
-    return derive(nodes.Round(checked_overflow(overflow)), value, dtype=dtype, compute=dtype.compute)
+    return derive(
+        nodes.Round(checked_overflow(overflow)), value, dtype=dtype, compute=dtype.compute
+    )
 
 
 def checked_overflow(overflow: Overflow) -> Overflow:

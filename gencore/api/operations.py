@@ -75,7 +75,9 @@ def syrk(
     `fill` is "lower", "upper" or "full". Only that triangle of `c` is read (the lower for "full").
     The other triangle of `out` is left alone, and that of a new result is zero.
     """
-    return _update("syrk", a, a, c, alpha, beta, trans, fill, out_dtype, precision, overflow, config)
+    return _update(
+        "syrk", a, a, c, alpha, beta, trans, fill, out_dtype, precision, overflow, config
+    )
 
 
 def herk(
@@ -92,7 +94,9 @@ def herk(
     config: Config | str | None = None,
 ) -> Array:
     """`syrk` with the conjugate transpose and real factors. The result's diagonal is real."""
-    return _update("herk", a, a, c, alpha, beta, trans, fill, out_dtype, precision, overflow, config)
+    return _update(
+        "herk", a, a, c, alpha, beta, trans, fill, out_dtype, precision, overflow, config
+    )
 
 
 def syr2k(
@@ -110,7 +114,9 @@ def syr2k(
     config: Config | str | None = None,
 ) -> Array:
     """`alpha * (a @ b.mT + b @ a.mT) + beta * c`. `trans` and `fill` are as for `syrk`."""
-    return _update("syr2k", a, b, c, alpha, beta, trans, fill, out_dtype, precision, overflow, config)
+    return _update(
+        "syr2k", a, b, c, alpha, beta, trans, fill, out_dtype, precision, overflow, config
+    )
 
 
 def her2k(
@@ -128,7 +134,9 @@ def her2k(
     config: Config | str | None = None,
 ) -> Array:
     """`syr2k` with conjugate transposes, conj(alpha) on the second product, and a real beta."""
-    return _update("her2k", a, b, c, alpha, beta, trans, fill, out_dtype, precision, overflow, config)
+    return _update(
+        "her2k", a, b, c, alpha, beta, trans, fill, out_dtype, precision, overflow, config
+    )
 
 
 def _update(
@@ -243,7 +251,15 @@ def _fits_float32(out_dtype: object) -> bool:
 def _without_terms(x: Traced, axis: int) -> Traced:
     shape = list(x.shape)
     shape[axis] = 0
-    return Traced(replace(x.node, operation=nodes.Empty(), arguments=(), shape=tuple(shape), compute=x.dtype.compute))
+    return Traced(
+        replace(
+            x.node,
+            operation=nodes.Empty(),
+            arguments=(),
+            shape=tuple(shape),
+            compute=x.dtype.compute,
+        )
+    )
 
 
 def _factor(operation: str, name: str, value: object, *, real: bool = False) -> Traced:

@@ -4,7 +4,9 @@ from gencore.ops.nodes import Graph, Input, Literal, Parameter, Product
 
 
 def _quoted(*lines: str) -> str:
-    escaped = (line.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;") for line in lines)
+    escaped = (
+        line.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;") for line in lines
+    )
     return '"' + "\\n".join(escaped) + '"'
 
 

@@ -342,6 +342,4 @@ class _Fusion:
 
 def _lossless(node: Node) -> DType:
     """The smallest type that holds a node's unrounded value."""
-    while isinstance(node.operation, Permute | Reshape):
-        node = node.arguments[0]
-    return node.dtype if isinstance(node.operation, nodes.Round | nodes.Input) else node.compute
+    return node.dtype if node.is_rounded else node.compute

@@ -14,7 +14,7 @@ Lifetime = tuple[int, int]
 
 
 def lifetimes(uses: Iterable[Iterable[Buffer]]) -> dict[Buffer, Lifetime]:
-    """The lifetime of each buffer, from the buffers that each step uses. Earlier ones come first."""
+    """The lifetime of each buffer, from the buffers that each step uses."""
     spans: dict[Buffer, Lifetime] = {}
     for step, buffers in enumerate(uses):
         for buffer in buffers:

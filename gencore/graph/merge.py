@@ -15,7 +15,9 @@ def merge(graph: Graph) -> Graph:
         operation = node.label if isinstance(node.operation, Literal) else node.operation
         key = (operation, arguments, node.shape, node.dtype, node.compute, node.order)
         if key not in distinct:
-            distinct[key] = node if arguments == node.arguments else replace(node, arguments=arguments)
+            distinct[key] = (
+                node if arguments == node.arguments else replace(node, arguments=arguments)
+            )
         kept[node] = distinct[key]
     outputs = tuple(kept[node] for node in graph.outputs)
     return replace(graph, nodes=tuple(distinct.values()), outputs=outputs)

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 from gencore.core.dtypes import DType
 from gencore.core.tensor import Shape, View
-from gencore.ops.epilogue import Apply, Cast, Constant, Load, Overflow, Scalar, Step
-from gencore.ops.pointwise import CONJUGATE, Function
+from gencore.ops.epilogue import Apply, Cast, Constant, Load, Overflow, Scalar, Step, with_arguments
+from gencore.ops.pointwise import Function
 from gencore.ops.promotion import promote
 
 ViewChange = Callable[[View], View | None]
@@ -78,7 +78,7 @@ class Terms:
 
             def move(load: Load, change: ViewChange = change) -> Load | None:
                 view = change(load.view)
-                return view and replace(load, view=view)
+                return replace(load, view=view) if view else None
 
             moved = self._rewrite(term, change, move)
             if moved is None:
@@ -90,12 +90,14 @@ class Terms:
         """The term with every load kept inside the triangle."""
         return self._rewrite(term, "mirror", lambda load: replace(load, mirrored=True)) or term
 
-    def _rewrite(self, root: Term, key: object, change: Callable[[Load], Load | None]) -> Term | None:
+    def _rewrite(
+        self, root: Term, key: object, change: Callable[[Load], Load | None]
+    ) -> Term | None:
         done = self._rewritten.setdefault(key, {})
         for term in _post_order([root], done):
             if isinstance(term.step, Load):
                 load = change(term.step)
-                done[term] = load and self.make(load)
+                done[term] = self.make(load) if load else None
             else:
                 arguments = [new for old in term.arguments if (new := done[old])]
                 complete = len(arguments) == len(term.arguments)
@@ -132,16 +134,8 @@ def linearize(roots: Iterable[Term], *, mirror: bool) -> tuple[tuple[Step, ...],
     positions: dict[Term, int] = {}
     for term in _post_order(roots, positions):
         step, arguments = term.step, tuple(positions[argument] for argument in term.arguments)
-        match step:
-            case Apply(function, _, dtype):
-                steps.append(Apply(function, arguments, dtype))
-            case Cast(_, dtype, overflow):
-                steps.append(Cast(arguments[0], dtype, overflow))
-            case Load(view, dtype, mirrored):
-                steps.append(Load(view.conj() if view.conjugate else view, dtype, mirrored and mirror))
-                if view.conjugate and dtype.kind == "complex":
-                    steps.append(Apply(CONJUGATE, (len(steps) - 1,), dtype))
-            case _:
-                steps.append(step)
-        positions[term] = len(steps) - 1
+        if isinstance(step, Load):
+            step = replace(step, mirrored=step.mirrored and mirror)
+        positions[term] = len(steps)
+        steps.append(with_arguments(step, arguments))
     return tuple(steps), positions

@@ -25,7 +25,9 @@ def trace(fn: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any]
         if isinstance(value, TensorSpec):
             inputs.append(Input(len(inputs), label, value))
             order = axis_order(View.of(label, value).strides)
-            return Traced(Node(inputs[-1], (), value.shape, value.dtype, value.dtype.compute, order))
+            return Traced(
+                Node(inputs[-1], (), value.shape, value.dtype, value.dtype.compute, order)
+            )
         if type(value) in (int, float, complex):
             parameters.append(Parameter(len(parameters), label))
             return number(parameters[-1], value)
@@ -39,7 +41,9 @@ def trace(fn: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any]
         single = not isinstance(result, tuple | list)
         results = [result] if single else result
         if result is None or not results:
-            raise InvalidProblemError(f"{name} returns {result}. Return an array or a tuple of them.")
+            raise InvalidProblemError(
+                f"{name} returns {result}. Return an array or a tuple of them."
+            )
         outputs = tuple(traced(f"The result of {name}", value).node for value in results)
     finally:
         CURRENT.reset(token)

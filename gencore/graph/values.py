@@ -4,6 +4,7 @@ import math
 import numbers
 import operator
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import Any, NoReturn
 
 from gencore.core.dtypes import BF16, BOOL, C128, F32, F64, FP8, S8, S32, S64, DType
@@ -132,7 +133,7 @@ class Traced:
         reflected = _REFLECTED.get(ufunc.__name__)
         if reflected and method == "__call__" and not options and not _is_traced(inputs[0]):
             return getattr(self, reflected)(inputs[0][()] if inputs[0].ndim == 0 else inputs[0])
-        _refused(f"numpy.{ufunc.__name__}", _USE_OURS)(self)
+        return _refused(f"numpy.{ufunc.__name__}", _USE_OURS)(self)
 
     def __array_function__(self, function: Any, *_: object) -> NoReturn:
         _refused(f"{function.__module__}.{function.__name__}", _USE_OURS)(self)
@@ -221,7 +222,7 @@ def traced(what: str, value: object) -> Traced:
             )
         return value
     if isinstance(value, numbers.Complex):
-        plain = value.item() if hasattr(value, "item") else value
+        plain: Any = value.item() if hasattr(value, "item") else value
         if type(plain) in _NUMBER_DTYPES:
             return number(nodes.Literal(plain), plain)
     kind = f"{type(value).__module__}.{type(value).__name__}".removeprefix("builtins.")
@@ -238,9 +239,10 @@ def traced(what: str, value: object) -> Traced:
 
 def derive(operation: nodes.Operation, *arguments: Traced, **changes: Any) -> Traced:
     """A new value that is like its first argument, but for `changes` to the node's fields."""
-    first = arguments[0].node
-    fields = dict(shape=first.shape, dtype=first.dtype, compute=first.compute, order=first.order)
-    return Traced(Node(operation, tuple(x.node for x in arguments), **fields | changes))
+    sources = tuple(x.node for x in arguments)
+    return Traced(
+        replace(sources[0], operation=operation, arguments=sources, is_number=False, **changes)
+    )
 
 
 def apply(function: Function, *values: object) -> Traced:
@@ -257,7 +259,9 @@ def apply(function: Function, *values: object) -> Traced:
     dtype, compute, dtypes = _signature(function, operands)
     order = next((x.order for x in operands if x.shape == shape), tuple(range(len(shape))))
     is_number = all(x.is_number for x in operands)
-    node = Node(nodes.Map(function, dtypes), tuple(operands), shape, dtype, compute, order, is_number)
+    node = Node(
+        nodes.Map(function, dtypes), tuple(operands), shape, dtype, compute, order, is_number
+    )
     known = [x for x in arguments if isinstance(x, Number)]
     by_zero = function is pointwise.DIVIDE and len(known) == 2 and known[1].value == 0
     if len(known) < len(arguments) or function not in _ON_NUMBERS or by_zero:

@@ -92,7 +92,11 @@ class EpilogueSpec:
     def headers(self) -> list[str]:
         """The helpers that its lines call."""
         dtypes = [self.sum_dtype, *(line.dtype for line in self.lines)]
-        return ["include/complex.cuh"] if any(d.kind == "complex" for d in dtypes) else []
+        needs = {
+            "include/complex.cuh": any(dtype.kind == "complex" for dtype in dtypes),
+            "epilogue/functions.cuh": any(line.kind == "apply" for line in self.lines),
+        }
+        return [header for header, needed in needs.items() if needed]
 
 
 def moves_vectors(view: View, width: int) -> bool:

@@ -1,6 +1,6 @@
 """The epilogue: a straight-line program that runs once for each element of an index space."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, Self
 
@@ -71,6 +71,20 @@ class Apply:
 Step = Sum | Load | Scalar | Constant | Side | Cast | Apply
 
 
+def arguments_of(step: Step) -> tuple[int, ...]:
+    """The positions of the steps whose values it takes."""
+    if isinstance(step, Cast):
+        return (step.value,)
+    return step.arguments if isinstance(step, Apply) else ()
+
+
+def with_arguments(step: Step, positions: Sequence[int]) -> Step:
+    """The same step on other values."""
+    if isinstance(step, Cast):
+        return replace(step, value=positions[0])
+    return replace(step, arguments=tuple(positions)) if isinstance(step, Apply) else step
+
+
 @dataclass(frozen=True)
 class Store:
     """Writes a step's value, rounded to the view's type."""
@@ -139,6 +153,25 @@ class Epilogue:
             ),
             stores=tuple(replace(store, view=change(store.view)) for store in self.stores),
             reductions=tuple(replace(r, view=change(r.view)) for r in self.reductions),
+        )
+
+    def expand(self, steps_for: Callable[[Step, int], Sequence[Step]]) -> Self:
+        """Replaces each step by `steps_for(step, position)`, whose last gives the step's value.
+
+        The first of them lands at `position`. The step's arguments have been renumbered already.
+        """
+        steps: list[Step] = []
+        moved: list[int] = []
+        for step in self.steps:
+            steps += steps_for(
+                with_arguments(step, [moved[i] for i in arguments_of(step)]), len(steps)
+            )
+            moved.append(len(steps) - 1)
+        return replace(
+            self,
+            steps=tuple(steps),
+            stores=tuple(replace(store, value=moved[store.value]) for store in self.stores),
+            reductions=tuple(replace(r, value=moved[r.value]) for r in self.reductions),
         )
 
     def transpose(self) -> Self:

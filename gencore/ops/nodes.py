@@ -111,7 +111,10 @@ class Mirror:
 
 @dataclass(frozen=True)
 class OneTriangle:
-    """The first argument: the second, with zeros outside a triangle. `out` keeps what it has there."""
+    """The first argument, which is the second with zeros outside a triangle.
+
+    Stored in a caller's `out`, it leaves the elements outside alone.
+    """
 
     upper: bool
 
@@ -165,18 +168,23 @@ class Node:
         return type(self.operation).__name__.lower()
 
     @property
-    def rounding(self) -> Round | Declare | None:
-        """The operation that decides how the value is stored, if one does."""
+    def base(self) -> "Node":
+        """The node whose elements it has, perhaps rearranged."""
         node = self
         while isinstance(node.operation, Permute | Reshape | OneTriangle):
             node = node.arguments[0]
-        return node.operation if isinstance(node.operation, Round | Declare) else None
+        return node
+
+    @property
+    def is_rounded(self) -> bool:
+        """Whether its type holds its values exactly."""
+        return isinstance(self.base.operation, Input | Round)
 
     @property
     def overflow(self) -> Overflow:
         """What happens to it in an integer type that cannot hold it."""
-        rounding = self.rounding
-        return rounding.overflow if rounding else "saturate"
+        operation = self.base.operation
+        return operation.overflow if isinstance(operation, Round | Declare) else "saturate"
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,6 @@ class Function:
     # Its type: the arguments', that made floating, the type of one component, or bool.
     result: Literal["same", "float", "real", "bool"] = "same"
     takes_complex: bool = False
-    ulps: int = 1  # The error of the C++ spelling, in units of the compute type's last place.
 
 
 def _sigmoid(np: Any, x: Any) -> Any:
@@ -66,33 +65,35 @@ def _divide(np: Any, x: Any, y: Any) -> Any:
 ADD = Function("add", "{0} + {1}", lambda np, x, y: x + y, takes_complex=True)
 SUBTRACT = Function("subtract", "{0} - {1}", lambda np, x, y: x - y, takes_complex=True)
 MULTIPLY = Function("multiply", "{0} * {1}", _multiply, takes_complex=True)
-DIVIDE = Function("divide", "{0} / {1}", _divide, "float", takes_complex=True, ulps=2)
-NEGATE = Function("negate", "-{0}", lambda np, x: -x, takes_complex=True, ulps=0)
-CONJUGATE = Function("conjugate", "conjugate({0})", lambda np, z: np.conj(z), "same", True, 0)
-REAL = Function("real", "{0}.re", lambda np, z: z.real, "real", takes_complex=True, ulps=0)
-ABS = Function("abs", "magnitude({0})", lambda np, x: np.abs(x), "real", takes_complex=True, ulps=2)
+DIVIDE = Function("divide", "{0} / {1}", _divide, "float", takes_complex=True)
+NEGATE = Function("negate", "-{0}", lambda np, x: -x, takes_complex=True)
+CONJUGATE = Function("conjugate", "conjugate({0})", lambda np, z: np.conj(z), "same", True)
+REAL = Function("real", "{0}.re", lambda np, z: z.real, "real", takes_complex=True)
+ABS = Function("abs", "magnitude({0})", lambda np, x: np.abs(x), "real", takes_complex=True)
 
 EQUAL = Function("equal", "{0} == {1}", lambda np, x, y: x == y, "bool", takes_complex=True)
 NOT_EQUAL = Function("not_equal", "!({0} == {1})", lambda np, x, y: x != y, "bool", True)
 LESS = Function("less", "{0} < {1}", lambda np, x, y: x < y, "bool")
 LESS_EQUAL = Function("less_equal", "{0} <= {1}", lambda np, x, y: x <= y, "bool")
-WHERE = Function("where", "{0} ? {1} : {2}", lambda np, *xs: np.where(*xs), "same", True, 0)
-MAXIMUM = Function("maximum", "maximum({0}, {1})", lambda np, x, y: np.maximum(x, y), ulps=0)
-MINIMUM = Function("minimum", "minimum({0}, {1})", lambda np, x, y: np.minimum(x, y), ulps=0)
+WHERE = Function("where", "{0} ? {1} : {2}", lambda np, *xs: np.where(*xs), "same", True)
+MAXIMUM = Function("maximum", "maximum({0}, {1})", lambda np, x, y: np.maximum(x, y))
+MINIMUM = Function("minimum", "minimum({0}, {1})", lambda np, x, y: np.minimum(x, y))
 
 SQRT = Function("sqrt", "sqrt({0})", lambda np, x: np.sqrt(x), "float")
-RSQRT = Function("rsqrt", "reciprocal_sqrt({0})", lambda np, x: 1 / np.sqrt(x), "float", ulps=2)
-EXP = Function("exp", "exp({0})", lambda np, x: np.exp(x), "float", ulps=2)
-TANH = Function("tanh", "tanh({0})", lambda np, x: np.tanh(x), "float", ulps=2)
-SIGMOID = Function("sigmoid", "sigmoid({0})", _sigmoid, "float", ulps=4)
+RSQRT = Function("rsqrt", "reciprocal_sqrt({0})", lambda np, x: 1 / np.sqrt(x), "float")
+EXP = Function("exp", "exp({0})", lambda np, x: np.exp(x), "float")
+TANH = Function("tanh", "tanh({0})", lambda np, x: np.tanh(x), "float")
+SIGMOID = Function("sigmoid", "sigmoid({0})", _sigmoid, "float")
 
-RELU = Function("relu", "relu({0})", lambda np, x: np.maximum(x, 0), ulps=0)
-SILU = Function("silu", "{0} * sigmoid({0})", lambda np, x: x * _sigmoid(np, x), "float", ulps=5)
+RELU = Function("relu", "relu({0})", lambda np, x: np.maximum(x, 0))
+SILU = Function("silu", "{0} * sigmoid({0})", lambda np, x: x * _sigmoid(np, x), "float")
 GELU = Function("gelu", "{0} * normal_cdf({0})", lambda np, x: x * _normal_cdf(np, x), "float")
-GELU_TANH = Function("gelu_tanh", "{0} * tanh_cdf({0})", lambda np, x: x * _tanh_cdf(np, x), "float")
+GELU_TANH = Function(
+    "gelu_tanh", "{0} * tanh_cdf({0})", lambda np, x: x * _tanh_cdf(np, x), "float"
+)
 
 RELU_BACKWARD = Function(
-    "relu_backward", "relu_backward({0}, {1})", lambda np, dy, x: np.where(x <= 0, 0, dy), ulps=0
+    "relu_backward", "relu_backward({0}, {1})", lambda np, dy, x: np.where(x <= 0, 0, dy)
 )
 SILU_SLOPE = Function("silu_slope", "silu_slope({0})", _silu_slope, "float")
 GELU_SLOPE = Function("gelu_slope", "gelu_slope({0})", _gelu_slope, "float")

@@ -1,16 +1,4 @@
 // The functions that gencore/ops/pointwise.py spells. Each keeps NaN.
-template <class T> GC_DEVICE Complex<T> operator-(Complex<T> z) { return {-z.re, -z.im}; }
-template <class T> GC_DEVICE Complex<T> operator-(Complex<T> x, Complex<T> y) { return x + -y; }
-template <class T> GC_DEVICE bool operator==(Complex<T> x, Complex<T> y) { return x.re == y.re && x.im == y.im; }
-template <class T> GC_DEVICE Complex<T> operator/(Complex<T> x, T y) { return {x.re / y, x.im / y}; }
-template <class T>
-GC_DEVICE Complex<T> operator/(Complex<T> x, Complex<T> y) {
-  const T scale = larger(fabs(y.re), fabs(y.im));  // Keeps the squares in range.
-  if (scale == 0) return x / scale;
-  const Complex<T> unit = y / scale;
-  return x / scale * conjugate(unit) / (unit.re * unit.re + unit.im * unit.im);
-}
-
 template <class T> GC_DEVICE T magnitude(T x) { return fabs(x); }
 template <class T> GC_DEVICE T magnitude(Complex<T> z) { return hypot(z.re, z.im); }
 GC_DEVICE s64 magnitude(s64 x) { return x < 0 ? -x : x; }

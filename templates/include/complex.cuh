@@ -11,3 +11,14 @@ template <class T>
 GC_DEVICE Complex<T> operator*(Complex<T> x, Complex<T> y) {
   return {x.re * y.re - x.im * y.im, x.re * y.im + x.im * y.re};
 }
+template <class T> GC_DEVICE Complex<T> operator-(Complex<T> z) { return {-z.re, -z.im}; }
+template <class T> GC_DEVICE Complex<T> operator-(Complex<T> x, Complex<T> y) { return x + -y; }
+template <class T> GC_DEVICE bool operator==(Complex<T> x, Complex<T> y) { return x.re == y.re && x.im == y.im; }
+template <class T> GC_DEVICE Complex<T> operator/(Complex<T> x, T y) { return {x.re / y, x.im / y}; }
+template <class T>
+GC_DEVICE Complex<T> operator/(Complex<T> x, Complex<T> y) {
+  const T scale = larger(fabs(y.re), fabs(y.im));  // Keeps the squares in range.
+  if (scale == 0) return x / scale;
+  const Complex<T> unit = y / scale;
+  return x / scale * conjugate(unit) / (unit.re * unit.re + unit.im * unit.im);
+}
