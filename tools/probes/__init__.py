@@ -1,0 +1,1 @@
+"""Small kernels that exercise each primitive, so that the emulator can be compared with a GPU."""
