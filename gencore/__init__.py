@@ -1,1 +1,74 @@
 """GEMM, rank-k and convolution kernels for NVIDIA GPUs, generated from Jinja templates."""
+
+from gencore.api.functions import (
+    abs,
+    amax,
+    cast,
+    clamp,
+    dbn_weight,
+    exp,
+    gelu,
+    gelu_backward,
+    maximum,
+    minimum,
+    relu,
+    relu_backward,
+    rsqrt,
+    sigmoid,
+    silu,
+    silu_backward,
+    sqrt,
+    sum,
+    tanh,
+    where,
+)
+from gencore.api.jit import jit
+from gencore.api.operations import gemm, her2k, herk, syr2k, syrk
+from gencore.api.plan import Plan, plan
+from gencore.core.errors import (
+    CompileError,
+    DeviceError,
+    Error,
+    InvalidProblemError,
+    UnsupportedError,
+)
+from gencore.core.tensor import TensorSpec
+from gencore.kernel.config import Config
+
+__all__ = [
+    "CompileError",
+    "Config",
+    "DeviceError",
+    "Error",
+    "InvalidProblemError",
+    "Plan",
+    "TensorSpec",
+    "UnsupportedError",
+    "abs",
+    "amax",
+    "cast",
+    "clamp",
+    "dbn_weight",
+    "exp",
+    "gelu",
+    "gelu_backward",
+    "gemm",
+    "her2k",
+    "herk",
+    "jit",
+    "maximum",
+    "minimum",
+    "plan",
+    "relu",
+    "relu_backward",
+    "rsqrt",
+    "sigmoid",
+    "silu",
+    "silu_backward",
+    "sqrt",
+    "sum",
+    "syr2k",
+    "syrk",
+    "tanh",
+    "where",
+]

@@ -4,6 +4,7 @@ import math
 import numbers
 from collections.abc import Sequence
 
+from gencore.api.jit import jit
 from gencore.api.matrix import Array, rounded
 from gencore.core.dtypes import BOOL, S64, dtype_of
 from gencore.core.errors import InvalidProblemError, UnsupportedError
@@ -16,104 +17,124 @@ from gencore.ops.pointwise import Function
 Axes = int | Sequence[int] | None
 
 
+@jit
 def relu(x: Array) -> Array:
     """`maximum(x, 0)`."""
     return apply(pointwise.RELU, x)
 
 
+@jit
 def gelu(x: Array, approximate: str = "none") -> Array:
     """`x` times the normal distribution function of `x`, or with "tanh" its usual approximation."""
     return apply(pointwise.GELU_TANH if _is_tanh(approximate) else pointwise.GELU, x)
 
 
+@jit
 def silu(x: Array) -> Array:
     """`x * sigmoid(x)`."""
     return apply(pointwise.SILU, x)
 
 
+@jit
 def sigmoid(x: Array) -> Array:
     """`1 / (1 + exp(-x))`."""
     return apply(pointwise.SIGMOID, x)
 
 
+@jit
 def tanh(x: Array) -> Array:
     """The hyperbolic tangent."""
     return apply(pointwise.TANH, x)
 
 
+@jit
 def exp(x: Array) -> Array:
     """The exponential."""
     return apply(pointwise.EXP, x)
 
 
+@jit
 def sqrt(x: Array) -> Array:
     """The square root."""
     return apply(pointwise.SQRT, x)
 
 
+@jit
 def rsqrt(x: Array) -> Array:
     """`1 / sqrt(x)`."""
     return apply(pointwise.RSQRT, x)
 
 
+@jit
 def abs(x: Array) -> Array:
     """The magnitude, which is real."""
     return apply(pointwise.ABS, x)
 
 
+@jit
 def maximum(x: Array, y: Array) -> Array:
     """The larger of each pair, or NaN if either is."""
     return apply(pointwise.MAXIMUM, x, y)
 
 
+@jit
 def minimum(x: Array, y: Array) -> Array:
     """The smaller of each pair, or NaN if either is."""
     return apply(pointwise.MINIMUM, x, y)
 
 
+@jit
 def clamp(x: Array, min: Array = None, max: Array = None) -> Array:
     """`minimum(maximum(x, min), max)`. A bound that is None does not apply."""
     value = traced("clamp", x) if min is None else apply(pointwise.MAXIMUM, x, min)
     return value if max is None else apply(pointwise.MINIMUM, value, max)
 
 
+@jit
 def where(condition: Array, x: Array, y: Array) -> Array:
     """`x` where the condition is true or not zero, else `y`."""
     mask = traced("where", condition)
     return apply(pointwise.WHERE, mask if mask.node.compute is BOOL else mask != 0, x, y)
 
 
+@jit
 def cast(x: Array, dtype: object, overflow: Overflow = "saturate") -> Array:
     """`x` rounded to nearest, ties to even. fp8 saturates; integers follow `overflow`."""
     return rounded(traced("cast", x), dtype_of(dtype), overflow)
 
 
+@jit
 def relu_backward(dy: Array, x: Array) -> Array:
     """0 where `x <= 0`, else `dy`."""
     return apply(pointwise.RELU_BACKWARD, dy, x)
 
 
+@jit
 def gelu_backward(dy: Array, x: Array, approximate: str = "none") -> Array:
     """`dy` times the derivative of `gelu` at `x`."""
     slope = pointwise.GELU_TANH_SLOPE if _is_tanh(approximate) else pointwise.GELU_SLOPE
     return apply(pointwise.MULTIPLY, dy, apply(slope, x))
 
 
+@jit
 def silu_backward(dy: Array, x: Array) -> Array:
     """`dy` times the derivative of `silu` at `x`."""
     return apply(pointwise.MULTIPLY, dy, apply(pointwise.SILU_SLOPE, x))
 
 
+@jit
 def sum(x: Array, axis: Axes = None, keepdims: bool = False) -> Array:
     """The sum along `axis`, or of all elements, in a fixed order and in the compute type."""
     return _reduce("sum", pointwise.ADD, traced("sum", x), axis, keepdims)
 
 
+@jit
 def amax(x: Array, axis: Axes = None, keepdims: bool = False) -> Array:
     """The largest element along `axis`, or of all; NaN if there is one."""
     return _reduce("amax", pointwise.MAXIMUM, traced("amax", x), axis, keepdims)
 
 
+@jit
 def dbn_weight(dy: Array, x: Array, mean: Array, inv_std: Array, scale: Array) -> tuple[Array, ...]:
     """Batch norm's `(dscale, dbias, eq_scale_dy, eq_scale_x, eq_bias)`, each shaped like `mean`.
 

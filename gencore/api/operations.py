@@ -5,6 +5,7 @@ import math
 import operator
 from dataclasses import replace
 
+from gencore.api.jit import jit
 from gencore.api.matrix import Array, operand, result, sums
 from gencore.core.dtypes import F32, F64, S32, DType, dtype_of
 from gencore.core.errors import InvalidProblemError
@@ -20,6 +21,7 @@ from gencore.ops.promotion import promote
 from gencore.ops.rank import Fill, RankUpdate
 
 
+@jit
 def gemm(
     a: Array,
     b: Array,
@@ -57,6 +59,7 @@ def gemm(
     return result(value, product, out_dtype, overflow)
 
 
+@jit
 def syrk(
     a: Array,
     c: Array = None,
@@ -80,6 +83,7 @@ def syrk(
     )
 
 
+@jit
 def herk(
     a: Array,
     c: Array = None,
@@ -99,6 +103,7 @@ def herk(
     )
 
 
+@jit
 def syr2k(
     a: Array,
     b: Array,
@@ -119,6 +124,7 @@ def syr2k(
     )
 
 
+@jit
 def her2k(
     a: Array,
     b: Array,

@@ -43,7 +43,7 @@ def check_writable(operand: Operand) -> None:
         if step < reach and array.size_bytes:
             raise InvalidProblemError(
                 f"Elements of {name} may overlap each other: its shape is {array.shape} and its "
-                f"strides in bytes are {array.strides_bytes}. Pass a dense array, or a slice of one."
+                f"strides in bytes are {array.strides_bytes}. Pass a dense array or its slice."
             )
         reach += (size - 1) * step
 

@@ -88,7 +88,7 @@ class _SharedCall(_HostCall):
 
 
 class _StagedCall(_HostCall):
-    """Host arrays on a GPU. Copies keep the strides and the alignment, so the program is the same."""
+    """Host arrays on a GPU. Their copies keep the strides and the alignment."""
 
     def _execute(
         self, bindings: dict[Buffer | str, Any], arrays: dict[Buffer, Array], stream: int | None

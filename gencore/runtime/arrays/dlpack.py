@@ -131,7 +131,7 @@ class Result:
             from gencore.runtime.streams import Event
 
             Event(gpu(array.ordinal), 0).precede(stream)
-        # NumPy builds the capsule, with a deleter that is safe on any thread. The rest is relabelled.
+        # NumPy builds a capsule whose deleter is safe on any thread. It only needs relabelling.
         stand_in = array.as_numpy(array.address, "c" if self.dtype.kind == "complex" else "u")
         capsule = stand_in.__dlpack__(**({"max_version": max_version} if max_version else {}))
         tensor, _ = _open(capsule)

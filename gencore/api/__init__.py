@@ -1,0 +1,1 @@
+"""The public functions, and the path from a call to its launches."""
