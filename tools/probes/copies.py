@@ -7,7 +7,7 @@ from dataclasses import replace
 from gencore.core.dtypes import F16, F32, F64, S8, DType
 from gencore.core.tensor import Buffer, Shape, View, contiguous_strides
 from gencore.kernel.tensor_map import Im2col, TensorMap
-from tools.probes.harness import IN, OUT, Probe, Spec, kernel_body, noise
+from probes.harness import IN, OUT, Probe, Spec, kernel_body, noise
 
 _IMAGE_BYTES = 16384
 _TENSOR_BYTES = 2**18

@@ -6,8 +6,8 @@ from pathlib import Path
 from gencore.core.errors import DeviceError
 from gencore.emulator import Emulator
 from gencore.runtime.gpu import Gpu
-from tools.probes import copies, tensor_cores, warps
-from tools.probes.harness import Bytes
+from probes import copies, tensor_cores, warps
+from probes.harness import Bytes
 
 PATH = Path(__file__).parents[2] / "tests" / "emulator" / "h100.json"
 PROBES = dict((*warps.probes(), *tensor_cores.probes(), *copies.probes()))

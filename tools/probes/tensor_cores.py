@@ -6,7 +6,7 @@ import numpy as np
 
 from gencore.core.dtypes import BF16, E4M3, E5M2, F16, F32, F64, S8, S32, DType
 from gencore.kernel.wgmma import Atom, Scheme
-from tools.probes.harness import Bytes, Probe, Spec, kernel_body, noise
+from probes.harness import Bytes, Probe, Spec, kernel_body, noise
 
 ATOMS = (
     Atom(Scheme(F16, F16), 256, True, True),

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tools.probes.harness import Probe, Spec, kernel_body, noise
+from probes.harness import Probe, Spec, kernel_body, noise
 
 
 def probes() -> Iterator[tuple[str, Probe]]:

@@ -1,6 +1,6 @@
 """Records the probes on GPU 0, and shows where the emulator disagrees with it.
 
-Run from the repository's root: python -m tools.probes [FILE]
+Run it with gencore installed, or with the repository on PYTHONPATH.
 """
 
 import argparse
@@ -8,12 +8,12 @@ import json
 from pathlib import Path
 
 import numpy as np
+from probes.harness import run
+from probes.recording import PATH, PROBES, digest, encodable
 
 from gencore.emulator import Emulator
 from gencore.runtime import driver
 from gencore.runtime.gpu import gpu
-from tools.probes.harness import run
-from tools.probes.recording import PATH, PROBES, digest, encodable
 
 
 def main() -> int:
@@ -49,4 +49,5 @@ def main() -> int:
     return int(bool(differences))
 
 
-raise SystemExit(main())
+if __name__ == "__main__":
+    raise SystemExit(main())
