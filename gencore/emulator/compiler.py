@@ -34,6 +34,7 @@ def machine_library() -> ctypes.CDLL:
         return _machine_library()
 
 
+@functools.cache
 def kernel_entry(name: str, source: str) -> ctypes.c_void_p:
     """Compiles rendered source against the twins. Returns a function of the bytes of `Params`."""
     text = f'{_includes("arch/*.hpp")}#line 1 "{name}.cu"\n{source}\nGC_ENTRY({name})\n'

@@ -19,7 +19,6 @@ Completion = Literal["late", "early", "random"]
 _MAX_THREADS = 1024
 _MAX_CLUSTER_BLOCKS = 8
 _MAX_SM_COUNT = 256
-_entries: dict[Kernel, c_void_p] = {}  # Every emulator runs the same code, so they share it.
 
 
 class Emulator:
@@ -52,6 +51,7 @@ class Emulator:
             raise InvalidProblemError(f"patience_s is {patience_s!r}. Use a positive number.")
         self.target = replace(target_of(arch), sm_count=sm_count)
         self.seed, self.completion, self.patience_s = seed, completion, patience_s
+        self._entries: dict[Kernel, c_void_p] = {}
 
     def __repr__(self) -> str:
         return (
@@ -61,8 +61,7 @@ class Emulator:
 
     def load(self, kernel: Kernel, source: str) -> None:
         """Compiles and loads a kernel."""
-        if kernel not in _entries:
-            _entries[kernel] = compiler.kernel_entry(kernel.spec.name, source)
+        self._entries[kernel] = compiler.kernel_entry(kernel.spec.name, source)
 
     def encoder(self, tensor_map: TensorMap) -> Callable[[int], bytes]:
         """Gives the encoded map for an address."""
@@ -71,7 +70,7 @@ class Emulator:
     def binder(self, launch: Launch) -> Binder:
         """Gives, for the bytes of `Params`, the function that runs the launch."""
         self._check(launch)
-        entry, spec = _entries[launch.kernel], launch.kernel.spec
+        entry, spec = self._entries[launch.kernel], launch.kernel.spec
 
         def bind(params: bytes, address_of: Callable[[View], int]) -> Enqueue:
             regions = [

@@ -22,6 +22,7 @@ def probes() -> Iterator[tuple[str, Probe]]:
 
 def limits() -> Iterator[tuple[str, TensorMap]]:
     """Maps on either side of each limit, with their names."""
+    box: Shape
     view = _view((2, 3, 4, 20, 64))
     tiled = TensorMap(view, (1, 1, 1, 8, 64), 128)
     for rows in (0, 256, 257):

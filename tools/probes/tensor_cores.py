@@ -1,8 +1,10 @@
 """Probes of mma.sync and wgmma: their layouts, and how they round."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gencore.core.dtypes import BF16, E4M3, E5M2, F16, F32, F64, S8, S32, DType
 from gencore.kernel.wgmma import Atom, Scheme
@@ -86,7 +88,7 @@ def _offsets(is_k_major: bool, swizzle_bytes: int) -> tuple[int, int, int]:
 
 def _numbers(label: str, dtype: DType, fill: str, size_bytes: int, degree: int = 1) -> Bytes:
     """Random numbers with chosen exponents. Sums have degree 2, and so the size of products."""
-    bits = noise(label, size_bytes).view(f"u{dtype.size_bytes}")
+    bits: NDArray[Any] = noise(label, size_bytes).view(f"u{dtype.size_bytes}")
     if dtype.kind == "int" or fill == "any bits":
         return bits.view(np.uint8)
     fraction_bits = _FRACTION_BITS[dtype]

@@ -14,20 +14,64 @@ inline int larger(int x, int y) { return x < y ? y : x; }
 inline f32 power_of_two(int exponent) { return bit_cast<f32>(larger(exponent + 127, 0) << 23); }
 
 void multiply_integers(int columns, const u32* a, const u32* b, u32* __restrict d) {
-  for (int column = 0; column < columns; ++column) {
+  for (int column = 0; column < columns; ++column, d += kRows) {
     for (int k = 0; k < kDepthBytes; ++k) {
       const int factor = s8(b[k * columns + column]);
-      for (int row = 0; row < kRows; ++row) d[column * kRows + row] += s8(a[k * kRows + row]) * factor;
+      const int* a_rows = reinterpret_cast<const int*>(a) + k * kRows;
+#pragma GCC unroll 1
+      for (int row = 0; row < kRows; ++row) d[row] += (a_rows[row] << 24 >> 24) * factor;
     }
   }
 }
 
 template <int kCount>
 struct Decoded {
-  f32 significands[kCount];
+  alignas(64) f32 significands[kCount];
   int exponents[kCount];
   Decoded(Format format, const u32* bits, int count) { decode(format, bits, count, significands, exponents); }
 };
+
+// sum * 2^exponent, with its fraction cut to `kept_bits`.
+inline u32 truncate(f64 sum, int exponent, int kept_bits) {
+  const f64 exact = sum * bit_cast<f64>(u64(exponent + 1023) << 52);
+  const f64 cut = bit_cast<f64>(bit_cast<u64>(exact) & ~0ull << (52 - kept_bits));
+  const f32 rounded = f32(cut);  // Exact, unless it is subnormal or overflows.
+  return bit_cast<u32>(rounded) - ((fabs(f64(rounded)) > fabs(cut)) & (fabs(rounded) < 1));
+}
+
+template <int kDepth, int kAlignedBits, int kResultBits>
+void multiply_floats(Format a_format, Format b_format, int columns, const u32* a_bits, const u32* b_bits,
+                     u32* __restrict d) {
+  const Decoded<kDepth * kRows> a(a_format, a_bits, kDepth * kRows);
+  const Decoded<kDepth * kMaxColumns> b(b_format, b_bits, kDepth * columns);
+  const Decoded<kMaxColumns * kRows> c(Format::kF32, d, columns * kRows);
+  for (long column = 0; column < columns; ++column) {
+    const f32* b_significands = b.significands + column;
+    const int* b_exponents = b.exponents + column;
+#pragma GCC unroll 1
+    for (long row = 0; row < kRows; ++row) {
+      const long at = column * kRows + row;
+      int exponents[kDepth], largest = c.exponents[at];
+#pragma GCC unroll 32
+      for (long k = 0; k < kDepth; ++k) {
+        exponents[k] = a.exponents[k * kRows + row] + b_exponents[k * columns];
+        largest = larger(largest, exponents[k]);
+      }
+      const int unit = largest - kAlignedBits;  // The exponent of the last bit that is kept.
+      f32 special = c.significands[at];         // Not finite if any term is not.
+      int sums[2] = {int(special * power_of_two(c.exponents[at] - unit)), 0};  // One could overflow.
+#pragma GCC unroll 32
+      for (long k = 0; k < kDepth; ++k) {
+        const f32 product = a.significands[k * kRows + row] * b_significands[k * columns];
+        special += product;
+        sums[k % 2] += int(product * power_of_two(exponents[k] - unit));
+      }
+      const u32 finite = truncate(f64(sums[0]) + sums[1], unit, kResultBits);
+      const u32 other = special != special ? 0x7fffffff : bit_cast<u32>(special);
+      d[at] = special - special == 0 ? finite : other;
+    }
+  }
+}
 
 }  // namespace
 
@@ -48,49 +92,12 @@ void decode(Format format, const u32* bits, int count, f32* __restrict significa
   }
 }
 
-void multiply(Format a_format, Format b_format, int columns, const u32* a_bits, const u32* b_bits, u32* d) {
-  if (a_format == Format::kS8) return multiply_integers(columns, a_bits, b_bits, d);
-  const int bytes = encoding_of(a_format).bytes, depth = kDepthBytes / bytes;
-  const int aligned_bits = bytes == 1 ? 13 : 25, result_bits = bytes == 1 ? 13 : 23;
-  const Decoded<kDepthBytes * kRows> a(a_format, a_bits, depth * kRows);
-  const Decoded<kDepthBytes * kMaxColumns> b(b_format, b_bits, depth * columns);
-  const Decoded<kMaxColumns * kRows> c(Format::kF32, d, columns * kRows);
-
-  for (int column = 0; column < columns; ++column) {
-    int unit[kRows];     // The exponent of the last bit that is kept.
-    int sums[2][kRows];  // Two, because one could overflow.
-    f32 special[kRows];  // Not finite if any term is not.
-    for (int row = 0; row < kRows; ++row) unit[row] = c.exponents[column * kRows + row];
-    for (int k = 0; k < depth; ++k) {
-      const int exponent = b.exponents[k * columns + column];
-#pragma GCC unroll 1
-      for (int row = 0; row < kRows; ++row) unit[row] = larger(unit[row], a.exponents[k * kRows + row] + exponent);
-    }
-    for (int row = 0; row < kRows; ++row) {
-      unit[row] -= aligned_bits;
-      special[row] = c.significands[column * kRows + row];
-      sums[0][row] = int(special[row] * power_of_two(c.exponents[column * kRows + row] - unit[row]));
-      sums[1][row] = 0;
-    }
-    for (int k = 0; k < depth; ++k) {
-      const f32 significand = b.significands[k * columns + column];
-      const int exponent = b.exponents[k * columns + column];
-#pragma GCC unroll 1
-      for (int row = 0; row < kRows; ++row) {
-        const f32 product = a.significands[k * kRows + row] * significand;
-        special[row] += product;
-        sums[k % 2][row] += int(product * power_of_two(a.exponents[k * kRows + row] + exponent - unit[row]));
-      }
-    }
-    for (int row = 0; row < kRows; ++row) {
-      const f64 exact = (f64(sums[0][row]) + sums[1][row]) * bit_cast<f64>(u64(unit[row] + 1023) << 52);
-      const f64 cut = bit_cast<f64>(bit_cast<u64>(exact) & ~0ull << (52 - result_bits));
-      const f32 rounded = f32(cut);  // Exact, unless it is subnormal or overflows.
-      const bool grew = (fabs(f64(rounded)) > fabs(cut)) & (fabs(rounded) < 1);
-      const u32 finite = bit_cast<u32>(rounded) - grew;
-      const u32 other = special[row] != special[row] ? 0x7fffffff : bit_cast<u32>(special[row]);
-      d[column * kRows + row] = special[row] - special[row] == 0 ? finite : other;
-    }
+void multiply(Format a_format, Format b_format, int columns, const u32* a, const u32* b, u32* d) {
+  if (a_format == Format::kS8) return multiply_integers(columns, a, b, d);
+  switch (encoding_of(a_format).bytes) {
+    case 1: return multiply_floats<32, 13, 13>(a_format, b_format, columns, a, b, d);
+    case 2: return multiply_floats<16, 25, 23>(a_format, b_format, columns, a, b, d);
+    case 4: return multiply_floats<8, 25, 23>(a_format, b_format, columns, a, b, d);
   }
 }
 
