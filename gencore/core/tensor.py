@@ -164,6 +164,12 @@ class View:
             left, step = left // size, step * size
         return replace(self, shape=shape, strides=tuple(reversed(strides)))
 
+    def reshaped(self, shape: Shape) -> Self:
+        """`reshape`, where the caller knows that strides can do it."""
+        view = self.reshape(shape)
+        assert view is not None
+        return view
+
 
 def merged_shape(views: Sequence[View], axes: Sequence[int]) -> Shape:
     """The sizes of `axes` once those of size 1 are gone and neighbours that can merge have.

@@ -68,6 +68,16 @@ class SegmentWalk:
     segments: int
 
 
+@dataclass(frozen=True)
+class Guard:
+    """Lets a launch run only if `pack` could split the operands or, if `rerouted`, could not."""
+
+    template: ClassVar[str] = "schedule/guard.cuh.j2"
+    headers: ClassVar[tuple[str, ...]] = ("include/findings.cuh",)
+
+    rerouted: bool
+
+
 def tile_name(threadblock: tuple[int, ...], warp: tuple[int, ...], stages: int) -> str:
     """The part of a kernel's name that gives its shape."""
     return f"{'x'.join(map(str, threadblock))}_w{warp[0]}x{warp[1]}_s{stages}"

@@ -16,7 +16,6 @@ from gencore.kernel.tensor_map import MAX_BOX
 from gencore.kernel.wgmma import ATOM_K_BYTES, ATOM_M, SWIZZLE_ROWS, Atom, OperandTile, Scheme
 
 WARPGROUP_THREADS = 128
-_MAX_STAGES = 32  # One lane of the first warp sets up each.
 _USEFUL_STAGES = 16
 _MAX_CLUSTER_BLOCKS = 8
 _BARRIER_BYTES = 8
@@ -143,6 +142,7 @@ class SpecializedSpec:
     output_map: Part
     epilogue: EpilogueSpec
     driver: Driver
+    guard: Part | None
     stages: int = 2
 
     def fitted(self, stages: int | None, target: Target) -> Self:
@@ -150,10 +150,8 @@ class SpecializedSpec:
         spare_bytes = target.shared_bytes - self.shared_bytes
         most = self.stages + spare_bytes // (self.stage_stride_bytes + 2 * _BARRIER_BYTES)
         spec = replace(self, stages=stages or max(2, min(most, _USEFUL_STAGES)))
-        if not 2 <= spec.stages <= _MAX_STAGES and (spec.stages <= most or spec.stages < 2):
-            raise UnsupportedError(
-                f"The specialized kernel has 2 to {_MAX_STAGES} stages, not {stages}."
-            )
+        if spec.stages < 2:
+            raise UnsupportedError("The specialized kernel needs stages >= 2, not 1.")
         if spec.stages > most:
             fix = (
                 f"stages <= {most} or a smaller threadblock"
@@ -199,8 +197,11 @@ class SpecializedSpec:
             self.b_loader,
             self.output_map,
             self.driver,
+            self.guard,
         )
-        return list(dict.fromkeys([*own, *(header for part in parts for header in part.headers)]))
+        return list(
+            dict.fromkeys([*own, *(header for part in parts if part for header in part.headers)])
+        )
 
     @property
     def threads(self) -> int:

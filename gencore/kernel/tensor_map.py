@@ -35,6 +35,7 @@ class TensorMap:
     box: Shape
     swizzle_bytes: int  # 32, 64 or 128; 16 leaves the box as it is.
     im2col: Im2col | None = None
+    rounds_to_tf32: bool = False  # Loads round float32 to nearest; wgmma alone would truncate.
 
 
 def tma_can_address(view: View) -> bool:

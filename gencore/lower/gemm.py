@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterator
 from dataclasses import replace
 
-from gencore.core.tensor import Shape, View, merged_shape
+from gencore.core.tensor import View, merged_shape
 from gencore.lower.product import Matrices, Product
 from gencore.ops.epilogue import Epilogue
 from gencore.ops.gemm import Gemm
@@ -20,7 +20,7 @@ def gemm_products(
     a = a.broadcast_to((1, *a.shape)) if len(a.shape) == 1 else a
     b = b.broadcast_to((1, *b.shape)) if len(b.shape) == 1 else b.transpose()
     shape = (*problem.batch, a.shape[-2], b.shape[-2])
-    return _products(problem, [a], [b], epilogue.map_views(lambda view: _reshaped(view, shape)))
+    return _products(problem, [a], [b], epilogue.map_views(lambda view: view.reshaped(shape)))
 
 
 def rank_products(
@@ -36,12 +36,6 @@ def rank_products(
     return _products(problem, a, b, epilogue)
 
 
-def _reshaped(view: View, shape: Shape) -> View:
-    reshaped = view.reshape(shape)
-    assert reshaped is not None
-    return reshaped
-
-
 def _products(
     problem: Problem, a: list[View], b: list[View], epilogue: Epilogue
 ) -> Iterator[Product]:
@@ -55,12 +49,12 @@ def _products(
     for position in itertools.product(*(range(sizes[axis]) for axis in looped)):
 
         def select(view: View, position: tuple[int, ...] = position) -> View:
-            view = _reshaped(view, sizes + view.shape[-2:])
+            view = view.reshaped(sizes + view.shape[-2:])
             for axis, start in zip(looped, position, strict=True):
                 view = view.narrow(axis, start, 1)
-            return _reshaped(view, (1, *shape, *view.shape[-2:]))
+            return view.reshaped((1, *shape, *view.shape[-2:]))
 
-        sides = (Matrices(tuple(map(select, side))) for side in (a, b))
+        sides = (Matrices.of(tuple(map(select, side))) for side in (a, b))
         product = Product(
             problem.name, next(sides), next(sides), epilogue.map_views(select), problem.precision
         )
@@ -85,11 +79,11 @@ def _fold_batch(product: Product) -> Product:
         return product
 
     def fold(view: View) -> View:
-        return _reshaped(view, (1, 1, view.shape[1], view.shape[2] * view.shape[3], view.shape[4]))
+        return view.reshaped((1, 1, view.shape[1], view.shape[2] * view.shape[3], view.shape[4]))
 
     b = [
-        _reshaped(view.narrow(2, 0, 1), (1, 1, view.shape[1], *view.shape[3:]))
+        view.narrow(2, 0, 1).reshaped((1, 1, view.shape[1], *view.shape[3:]))
         for view in product.b.segments
     ]
-    a = Matrices(tuple(map(fold, product.a.segments)))
-    return replace(product, a=a, b=Matrices(tuple(b)), epilogue=product.epilogue.map_views(fold))
+    a = Matrices.of(tuple(map(fold, product.a.segments)))
+    return replace(product, a=a, b=Matrices.of(tuple(b)), epilogue=product.epilogue.map_views(fold))

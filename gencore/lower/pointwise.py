@@ -48,9 +48,7 @@ def _canonical(epilogue: Epilogue, others: list[View]) -> tuple[Epilogue, list[V
     shape = merged_shape(epilogue.views + others, order[:free]) + epilogue.shape[free:] or (1,)
 
     def change(view: View) -> View:
-        merged = view.permute(order).reshape(shape)
-        assert merged is not None
-        return merged
+        return view.permute(order).reshaped(shape)
 
     return epilogue.map_views(change), [change(view) for view in others]
 

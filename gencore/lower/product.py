@@ -1,18 +1,18 @@
 """What a matrix kernel computes, whichever operation it came from."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
 from gencore.core.arithmetic import ceil_div
-from gencore.core.dtypes import DType
+from gencore.core.dtypes import F32, DType
 from gencore.core.tensor import View
 from gencore.kernel import params
 from gencore.kernel.launch import Launch
 from gencore.kernel.params import Argument
-from gencore.kernel.parts import Part, PlainPart, SegmentWalk
+from gencore.kernel.parts import Guard, Part, PlainPart, SegmentWalk
 from gencore.kernel.tensor_map import TensorMap, tma_can_address
 from gencore.kernel.wgmma import OperandTile
 from gencore.lower import schedule
@@ -42,6 +42,15 @@ class Matrices:
     """
 
     segments: tuple[View, ...]
+    k_major: bool  # Whether kernels read it along K, rather than across.
+
+    @classmethod
+    def of(cls, segments: tuple[View, ...]) -> Self:
+        """To be read along the first segment's faster axis."""
+        (extent, depth), (across, along) = segments[0].shape[-2:], segments[0].strides[-2:]
+        if depth == 1 or extent == 1:
+            return cls(segments, extent == 1 or across != 1)
+        return cls(segments, along == 1 or (across != 1 and abs(along) <= abs(across)))
 
     @property
     def dtype(self) -> DType:
@@ -53,19 +62,18 @@ class Matrices:
         """K of one segment."""
         return self.segments[0].shape[-1]
 
-    @cached_property
-    def k_major(self) -> bool:
-        """Whether K is the faster axis in memory."""
-        view = self.segments[0]
-        (extent, depth), (extent_step, depth_step) = view.shape[-2:], view.strides[-2:]
-        if depth == 1 or extent == 1:
-            return extent_step != 1 if depth == 1 else depth_step == 1
-        return depth_step == 1 or (extent_step != 1 and abs(depth_step) <= abs(extent_step))
-
     @property
     def stored(self) -> list[View]:
-        """The segments with the faster axis last."""
+        """Its tensors, planes first, and last the axis that TMA needs to be contiguous."""
         return [view if self.k_major else view.transpose() for view in self.segments]
+
+    def with_stored(self, views: Sequence[View]) -> Self:
+        """The same operand, read from packed copies of `stored`."""
+        return replace(self, segments=tuple(v if self.k_major else v.transpose() for v in views))
+
+    def along_k(self) -> Self:
+        """To be read along K, whatever that takes."""
+        return replace(self, k_major=True)
 
     @property
     def size_bytes(self) -> int:
@@ -76,15 +84,17 @@ class Matrices:
         )
         return sum(counts) * self.dtype.size_bytes
 
-    @property
-    def tma_ready(self) -> bool:
-        """Whether TMA can load it as it is."""
-        return all(tma_can_address(view) and not view.conjugate for view in self.stored)
+    def tma_takes(self, stored: View) -> bool:
+        """Whether one of `stored` can be loaded as it is."""
+        return tma_can_address(stored)
 
     def tma_loader(self, name: str, tile: OperandTile) -> Bound:
         """The `specialized` kernel's loader. `name` is "a" or "b"."""
         box = (1, 1, 1, tile.share_lines, tile.line_elements)
-        maps = [TensorMap(view, box, tile.line_bytes) for view in self.stored]
+        maps = [
+            TensorMap(view, box, tile.line_bytes, rounds_to_tf32=view.dtype is F32)
+            for view in self.stored
+        ]
         axes = ("M" if name == "a" else "N", "K")[:: 1 if self.k_major else -1]
         meaning = f"{name.upper()} for each segment: (planes, batch, batch, {', '.join(axes)})"
         return Bound(
@@ -105,6 +115,8 @@ class Product:
     b: Matrices
     epilogue: Epilogue
     precision: Precision
+    findings: View | None = None  # If set, the launch runs only if `pack` found what it expects:
+    rerouted: bool = False  # that the operands could be split or, with this, that they could not.
 
     @property
     def slices(self) -> int:
@@ -130,6 +142,15 @@ class Product:
     def terms(self) -> int:
         """Products in one sum."""
         return self.a.depth * len(self.a.segments)
+
+    @property
+    def workspace_budget_bytes(self) -> int:
+        """What packed operands and partial sums may take, unless a configuration demands more."""
+        out = self.epilogue.views[0]
+        tensors_bytes = (
+            self.a.size_bytes + self.b.size_bytes + math.prod(out.shape) * out.dtype.size_bytes
+        )
+        return tensors_bytes * (4 if self.a.dtype.kind == "complex" else 2)
 
     @property
     def label(self) -> str:
@@ -178,6 +199,15 @@ class Product:
             "segment_steps", ceil_div(self.a.depth, tile_k), "steps in one segment of K"
         )
         return Bound(SegmentWalk(len(self.a.segments)), [steps])
+
+    def guard(self) -> tuple[Guard | None, list[Argument]]:
+        """The part that defines `runs(params)`, if the launch is conditional, and its arguments."""
+        if self.findings is None:
+            return None, []
+        return Guard(self.rerouted), [
+            params.pointer("findings", self.findings, "what each block of `pack` found"),
+            params.integer("findings_bytes", self.findings.shape[0], "the number of those blocks"),
+        ]
 
     def output_map(self) -> Bound:
         """Defines `output_index(params, work, row, column)`."""

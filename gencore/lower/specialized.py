@@ -3,8 +3,9 @@
 import functools
 import itertools
 from collections.abc import Iterator
+from dataclasses import replace
 
-from gencore.core.dtypes import FP8, DType
+from gencore.core.dtypes import DType
 from gencore.core.errors import UnsupportedError
 from gencore.kernel import drivers
 from gencore.kernel.config import Config
@@ -13,6 +14,7 @@ from gencore.kernel.specialized import SpecializedSpec, Tiling
 from gencore.kernel.target import Target
 from gencore.kernel.wgmma import ATOM_M, Scheme
 from gencore.lower import split_k
+from gencore.lower.prepare import Preparation, prepare
 from gencore.lower.product import Candidate, Product
 from gencore.lower.specialized_cost import Estimator
 
@@ -31,6 +33,7 @@ _TILES = (
     (64, 32, "pingpong"),
 )
 _CLUSTERS = ((1, 1), (2, 1), (1, 2))
+_FEWEST_SPLIT_TERMS = 48  # Shorter float32 sums are more accurate, and no slower, by FMA.
 
 
 def candidates(product: Product, config: Config, target: Target) -> Iterator[Candidate]:
@@ -39,27 +42,31 @@ def candidates(product: Product, config: Config, target: Target) -> Iterator[Can
         raise UnsupportedError(
             f'The specialized kernel needs sm_90a, not {target.arch}. Use kernel="multistage".'
         )
-    a, b = product.a, product.b
-    if not (a.tma_ready and b.tma_ready) or a.dtype.size_bytes > 2:
-        raise UnsupportedError("The specialized kernel needs 16-byte aligned 16-bit operands.")
-    scheme = Scheme(a.dtype, b.dtype, promoted=a.dtype in FP8 and product.precision != "fast")
-    sum_dtype = scheme.accumulator
-    estimator = Estimator(product, sum_dtype, target)
-    line_bytes = 64 if product.terms * a.dtype.size_bytes <= 64 else 128
-    for tiling in _tilings(scheme, a.k_major, b.k_major, line_bytes // a.dtype.size_bytes, config):
+    preparation = prepare(product)
+    packed, scheme, sum_dtype = preparation.product, preparation.scheme, preparation.sum_dtype
+    room_bytes = product.workspace_budget_bytes - preparation.workspace_bytes
+    if not config.pinned and (
+        room_bytes < 0 or (scheme.planes > 1 and product.terms < _FEWEST_SPLIT_TERMS)
+    ):
+        return
+    estimator = Estimator(packed, sum_dtype, target)
+    element_bytes = scheme.a.size_bytes
+    is_shallow = scheme.planes == 3 or packed.a.depth * element_bytes <= 64
+    default_k = (64 if is_shallow else 128) // element_bytes
+    around_ns = preparation.estimate_ns
+    for tiling in _tilings(scheme, packed.a.k_major, packed.b.k_major, default_k, config):
         tile_k = tiling.threadblock[2]
-        tiles = product.tiles(*_cluster_tile(tiling, sum_dtype))
+        tiles = packed.tiles(*_cluster_tile(tiling, sum_dtype))
         if tiles is None and config.threadblock is None:
             continue
-        steps, slots = product.steps(tile_k), max(1, target.sm_count // tiling.cluster_blocks)
+        steps, slots = packed.steps(tile_k), max(1, target.sm_count // tiling.cluster_blocks)
         for slices in split_k.slice_counts(
-            product, sum_dtype, tiles or 1, steps, tile_k, slots, config.split_k
+            packed, sum_dtype, tiles or 1, steps, tile_k, slots, config.split_k, room_bytes
         ):
-            estimate_ns = estimator.main_ns(tiling, tiles or 1, steps, slices)
-            main = functools.partial(_launch, tiling, sum_dtype, config.stages, target)
+            main_ns = estimator.main_ns(tiling, tiles or 1, steps, slices)
             yield Candidate(
-                estimate_ns + split_k.finish_ns(product, sum_dtype, slices),
-                functools.partial(split_k.split, product, sum_dtype, slices, target, main),
+                around_ns + main_ns + split_k.finish_ns(product, sum_dtype, slices),
+                functools.partial(_launches, product, preparation, tiling, slices, config, target),
             )
 
 
@@ -110,8 +117,34 @@ def _cluster_tile(tiling: Tiling, sum_dtype: DType) -> tuple[int, int]:
     )
 
 
+def _launches(
+    product: Product,
+    preparation: Preparation,
+    tiling: Tiling,
+    slices: int,
+    config: Config,
+    target: Target,
+) -> list[Launch]:
+    """Pack; the main launch, and its stand-in for operands that cannot be split; finish."""
+    before, findings = preparation.launches(target)
+
+    def main(sliced: Product) -> list[Launch]:
+        packed = replace(preparation.product, epilogue=sliced.epilogue, findings=findings)
+        launch = _launch(
+            packed, product.label, tiling, preparation.sum_dtype, config.stages, target
+        )
+        return [launch]
+
+    return before + split_k.split(product, preparation.sum_dtype, slices, target, main)
+
+
 def _launch(
-    tiling: Tiling, sum_dtype: DType, stages: int | None, target: Target, product: Product
+    product: Product,
+    label: str,
+    tiling: Tiling,
+    sum_dtype: DType,
+    stages: int | None,
+    target: Target,
 ) -> Launch:
     tile_k, (rows, columns) = tiling.threadblock[2], _cluster_tile(tiling, sum_dtype)
     scheduler, walk, a_loader, b_loader, output_map = parts = (
@@ -125,8 +158,9 @@ def _launch(
         drivers.tma_driver if drivers.tma_can_store(product.epilogue) else drivers.rows_driver
     )
     driver, epilogue, arguments = make_driver(product.epilogue, tiling.fragments, sum_dtype)
+    guard, guard_arguments = product.guard()
     spec = SpecializedSpec(
-        product.label,
+        label,
         tiling,
         scheduler.part,
         walk.part,
@@ -135,10 +169,13 @@ def _launch(
         output_map.part,
         epilogue,
         driver,
+        guard,
     ).fitted(stages, target)
     items = (product.tiles(rows, columns) or 0) * product.slices
     clusters = min(items, max(1, target.sm_count // tiling.cluster_blocks))
-    arguments = [argument for part in parts for argument in part.arguments] + arguments
+    arguments = (
+        [argument for part in parts for argument in part.arguments] + arguments + guard_arguments
+    )
     return Launch.of(
         spec, target.arch, clusters * tiling.cluster_blocks, arguments, spec.config(product.slices)
     )

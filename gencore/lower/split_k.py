@@ -26,8 +26,12 @@ def slice_counts(
     tile_k: int,
     slots: int,
     pinned: int | None,
+    room_bytes: int,
 ) -> list[int]:
-    """The slice counts worth estimating when the GPU runs `slots` tiles at once."""
+    """The slice counts worth estimating when the GPU runs `slots` tiles at once.
+
+    `room_bytes` is what is left of the product's workspace budget.
+    """
     fewest = 1
     if sum_dtype is S32 and product.terms > _MAX_S32_TERMS:
         fewest = ceil_div(steps, _MAX_S32_TERMS // tile_k)
@@ -39,7 +43,7 @@ def slice_counts(
             )
         return [pinned]
     slice_bytes = math.prod(product.batches) * product.rows * product.columns * sum_dtype.size_bytes
-    most = min(steps // 4, _MAX_PARTIALS_BYTES // slice_bytes)
+    most = min(steps // 4, min(room_bytes, _MAX_PARTIALS_BYTES) // slice_bytes)
     filling = (min(waves * slots // tiles, most) for waves in (1, 2, 3))
     return sorted({fewest, *(count for count in filling if count > fewest)})
 
@@ -57,11 +61,11 @@ def split(
     sum_dtype: DType,
     slices: int,
     target: Target,
-    main: Callable[[Product], Launch],
+    main: Callable[[Product], list[Launch]],
 ) -> list[Launch]:
-    """The `main` launch over `slices` parts of K, and the finish if there are several."""
+    """The `main` launches over `slices` parts of K, and the finish if there are several."""
     if slices == 1:
-        return [main(product)]
+        return main(product)
     *outer, columns = product.epilogue.shape[1:]
     pitch = round_up(columns, VECTOR_BYTES // sum_dtype.size_bytes)
     partials = View.of("partial sums", TensorSpec((slices, *outer, pitch), sum_dtype)).narrow(
@@ -75,6 +79,6 @@ def split(
         strides=(partials.strides[0], 0, *partials.strides[1:]),
     )
     return [
-        main(replace(product, epilogue=store_sums)),
+        *main(replace(product, epilogue=store_sums)),
         *lower_pointwise(product.epilogue, target, stacked),
     ]

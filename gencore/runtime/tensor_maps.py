@@ -29,9 +29,8 @@ def encoder(tensor_map: TensorMap) -> Callable[[int], bytes]:
     else:
         encode, steps = cuda.cuTensorMapEncodeIm2col, (1, *window.strides, 1)
         box = (window.lower[::-1], window.upper[::-1], *tensor_map.box[::-1])
-    element = getattr(
-        cuda.CUtensorMapDataType, f"CU_TENSOR_MAP_DATA_TYPE_{_ELEMENTS[element_bytes]}"
-    )
+    kind = "TFLOAT32" if tensor_map.rounds_to_tf32 else _ELEMENTS[element_bytes]
+    element = getattr(cuda.CUtensorMapDataType, f"CU_TENSOR_MAP_DATA_TYPE_{kind}")
     geometry = (
         [*map(cuda.cuuint64_t, view.shape[::-1])],
         # A map of one axis has no pitches, but the driver still wants a list.
