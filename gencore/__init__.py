@@ -1,5 +1,6 @@
 """GEMM, rank-k and convolution kernels for NVIDIA GPUs, generated from Jinja templates."""
 
+from gencore.api.convolution import conv_dgrad, conv_fprop, conv_wgrad
 from gencore.api.functions import (
     abs,
     amax,
@@ -48,6 +49,9 @@ __all__ = [
     "amax",
     "cast",
     "clamp",
+    "conv_dgrad",
+    "conv_fprop",
+    "conv_wgrad",
     "dbn_weight",
     "exp",
     "gelu",

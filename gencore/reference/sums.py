@@ -8,9 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gencore.core.dtypes import F32, F64, FP8
+from gencore.ops.convolution import Convolution
 from gencore.ops.gemm import Gemm
 from gencore.ops.problem import Problem
 from gencore.ops.rank import RankUpdate
+from gencore.reference.convolution import convolution
 from gencore.reference.expected import Expected
 from gencore.reference.gemm import gemm
 from gencore.reference.rank import rank_update
@@ -20,6 +22,7 @@ from gencore.reference.rounding import FORMATS, Array, widen
 _DEFINITIONS: dict[type[Problem], Callable[[Any, Array, Array], Array]] = {
     Gemm: gemm,
     RankUpdate: rank_update,
+    Convolution: convolution,
 }
 
 _FP8_ROUNDOFF = 2.0**-13  # Hopper's tensor cores cut each fp8 product to 14 bits of the sum.
