@@ -14,6 +14,7 @@ from gencore.core.tensor import TensorSpec
 from gencore.execute.operands import Operand, Role
 from gencore.kernel.target import Target
 from gencore.runtime.arrays import adapter_of
+from gencore.tuning.store import Choose
 
 
 class Arguments:
@@ -55,13 +56,13 @@ class Arguments:
         """The arrays whose values are the negatives of what memory holds."""
         return {operand.name for operand in self.operands if operand.array.negated}
 
-    def build(self, target: Target, presets: Mapping[str, Any]) -> Built:
+    def build(self, target: Target, presets: Mapping[str, Any], choose: Choose | None) -> Built:
         """Traces and lowers the function. `presets` are further keyword arguments."""
         values = list(self.values.items())
         args = tuple(value for _, value in values[: self._positional_count])
         kwargs = dict(values[self._positional_count :], **presets)
         function = self._negating() if self.negated else self.function
-        built = build(function, args, kwargs, out=self.out or None, target=target)
+        built = build(function, args, kwargs, out=self.out or None, target=target, choose=choose)
         if self.operands and self.operands[0].adapter.needs_row_major:
             views = built.program.outputs
             given = self.out or (None,) * len(views)
@@ -69,7 +70,7 @@ class Arguments:
                 out = tuple(
                     g or TensorSpec(v.shape, v.dtype) for g, v in zip(given, views, strict=True)
                 )
-                return build(function, args, kwargs, out=out, target=target)
+                return build(function, args, kwargs, out=out, target=target, choose=choose)
         return built
 
     def _negating(self) -> Callable[..., Any]:

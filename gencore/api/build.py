@@ -18,12 +18,8 @@ from gencore.kernel.launch import Launch
 from gencore.kernel.program import WORKSPACE_ALIGNMENT_BYTES, Program
 from gencore.kernel.target import Target
 from gencore.lower import lower_pointwise, lower_problem
-from gencore.ops.epilogue import Epilogue
 from gencore.ops.nodes import Graph, Node, Round
-from gencore.ops.problem import Problem
-
-Choose = Callable[[Problem, tuple[View, View], Epilogue, Config, Target], Config]
-"""Has the last word on a matrix operation's configuration, given the caller's."""
+from gencore.tuning.store import Choose
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from typing import Any
+from weakref import WeakSet
 
 from gencore.api.arguments import Arguments
 from gencore.api.build import Built
@@ -14,9 +15,12 @@ from gencore.execute.call import Call
 from gencore.execute.devices import select_device
 from gencore.execute.routes import route
 from gencore.runtime.device import Device
+from gencore.tuning.store import chooser
 
 KEPT_SIGNATURES = 1024
 """For each function or plan. Past that the oldest goes; its kernels stay compiled."""
+
+_DISPATCHERS: "WeakSet[Dispatcher]" = WeakSet()
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,7 @@ class Dispatcher:
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
         self._calls: OrderedDict[Hashable, Any] = OrderedDict()
+        _DISPATCHERS.add(self)
 
     def call(
         self,
@@ -78,13 +83,15 @@ class Dispatcher:
             self._keep(key, call)
         return call.run(arguments, values, stream)
 
-    def forget(self) -> None:
-        """Makes the next call with each signature plan afresh."""
-        self._calls = OrderedDict()
+    @staticmethod
+    def forget() -> None:
+        """Makes the next call of every function, with each signature, plan afresh."""
+        for dispatcher in list(_DISPATCHERS):
+            dispatcher._calls = OrderedDict()
 
     def _build(self, arguments: Arguments, device: Device) -> tuple[Built, Mapping[str, Any]]:
         """The program for a new signature, and the keyword arguments that were added for it."""
-        return arguments.build(device.target, {}), {}
+        return arguments.build(device.target, {}, chooser(device.name)), {}
 
     def _prepare(self, arguments: Arguments, device: object) -> tuple[Call, _Branch]:
         operands, values = arguments.operands, list(arguments.values.values())

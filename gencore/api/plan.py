@@ -1,8 +1,8 @@
 """Plans: a function's launches for fixed shapes and strides, known before there is any data."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from gencore.api.arguments import Arguments
 from gencore.api.build import Built
@@ -16,6 +16,11 @@ from gencore.kernel.config import Config
 from gencore.kernel.launch import Launch
 from gencore.kernel.target import Target, target_of
 from gencore.runtime.device import Device
+from gencore.tuning.store import Choose, chooser
+
+if TYPE_CHECKING:
+    from gencore.tuning.search import Tuning
+    from gencore.tuning.specimen import Specimen
 
 
 def plan(
@@ -39,8 +44,10 @@ def plan(
             "write gencore.plan(gencore.gemm, a, b)."
         )
     arguments = Arguments(function, args, kwargs, out)
-    target = select_device(device, arguments.ordinal).target if arch is None else target_of(arch)
-    return Plan(arguments, target, device, kwargs)
+    if arch is not None:
+        return Plan(arguments, target_of(arch), device, kwargs, None)
+    chosen = select_device(device, arguments.ordinal)
+    return Plan(arguments, chosen.target, device, kwargs, chooser(chosen.name))
 
 
 @dataclass(frozen=True, repr=False)
@@ -76,13 +83,18 @@ class Plan(Dispatcher):
     """
 
     def __init__(
-        self, arguments: Arguments, target: Target, device: object, keywords: Iterable[str]
+        self,
+        arguments: Arguments,
+        target: Target,
+        device: object,
+        keywords: Iterable[str],
+        choose: Choose | None,
     ) -> None:
         super().__init__(arguments.function)
         self.arguments, self.target, self.device = arguments, target, device
         values = ((name, arguments.values[name]) for name in keywords)
         self._presets = {name: v for name, v in values if not isinstance(v, TensorSpec)}
-        self.built = arguments.build(target, {})
+        self.built = arguments.build(target, {}, choose)
 
     def __call__(
         self,
@@ -116,12 +128,46 @@ class Plan(Dispatcher):
         """The graph and its launches as a picture, in Graphviz's language."""
         return self.built.dot()
 
-    def _build(self, arguments: Arguments, device: Device) -> tuple[Built, Mapping[str, Any]]:
+    def tune(self) -> "list[Tuning]":
+        """Times the legal configurations of each matrix operation, and stores the fastest.
+
+        It runs on private buffers, never the caller's. A configuration that gives a wrong result
+        cannot win. This plan, later calls and later processes on such a GPU use the winners.
+        """
+        from gencore.tuning.search import tune  # Imports NumPy, which is slow.
+
+        arguments = self.arguments
+        specimen = self.specimen([None] * len(self.built.program.inputs))
+        tunings = tune(lambda choose: arguments.build(self.target, {}, choose).program, specimen)
+        self.built = arguments.build(self.target, {}, chooser(specimen.device.name))
+        self.forget()
+        return tunings
+
+    def specimen(self, arrays: Sequence[Any]) -> "Specimen":
+        """Private copies of NumPy inputs, or random ones for None, to judge launches with."""
+        from gencore.tuning.specimen import Specimen
+
+        arguments = self.arguments
+        device = select_device(self.device, arguments.ordinal)
+        self._check_device(device)
+        return Specimen(
+            self.built.graph,
+            self.built.program,
+            device,
+            arrays=arrays,
+            numbers=[*filter(is_number, arguments.values.values())],
+            given_outputs=[spec is not None for spec in arguments.out],
+        )
+
+    def _check_device(self, device: Device) -> None:
         if hasattr(device, "ordinal") and device.target.capability != self.target.capability:
             raise UnsupportedError(
                 f"This plan is for {self.target.arch}, but {device} is {device.target.arch}. "
                 "Plan again without arch=."
             )
+
+    def _build(self, arguments: Arguments, device: Device) -> tuple[Built, Mapping[str, Any]]:
+        self._check_device(device)
         presets = {name: v for name, v in self._presets.items() if name not in arguments.values}
         values = {**arguments.values, **presets}
         self._check_values(values)
@@ -133,7 +179,7 @@ class Plan(Dispatcher):
             planned.negated,
         ) and not (arguments.operands[0].adapter.needs_row_major):
             return self.built, presets
-        return arguments.build(self.target, presets), presets
+        return arguments.build(self.target, presets, chooser(device.name)), presets
 
     def _check_values(self, values: Mapping[str, Any]) -> None:
         planned = self.arguments.values

@@ -22,6 +22,18 @@ class Instance:
         """Made of checked words and numbers alone, so it is safe as a file's name."""
         return "_".join([self.variant.name, *config_words(self.config)])
 
+    @property
+    def tile(self) -> tuple[int, int, int]:
+        """The threadblock's (m, n, k). Every instance pins it, and its stages."""
+        m, n, k = self.config.threadblock or ()
+        return m, n, k
+
+    @property
+    def stages(self) -> int:
+        """The depth of the pipeline."""
+        assert self.config.stages
+        return self.config.stages
+
     def config_for(self, problem: Problem) -> Config:
         """The configuration, if the instance computes such a problem."""
         variant = self.variant

@@ -106,8 +106,9 @@ def _multiply_out(operation: str, entry: dict[str, Any]) -> Iterator[Instance]:
     known = [*Variant.keys(operation), *_CONFIG_KEYS]
     if unknown := [key for key in entry if key not in known]:
         raise InvalidProblemError(f"{unknown[0]!r} is not a key. Use {', '.join(known)}.")
-    if "threadblock" not in entry:
-        raise InvalidProblemError("threadblock is missing. Give one, such as [128, 128, 64].")
+    for key, example in (("threadblock", [128, 128, 64]), ("stages", 4)):
+        if key not in entry:
+            raise InvalidProblemError(f"{key} is missing. Add a line such as {key} = {example}.")
     choices = [_choices(key, value) for key, value in entry.items()]
     if (count := math.prod(map(len, choices))) > _MAX_PER_ENTRY:
         raise InvalidProblemError(

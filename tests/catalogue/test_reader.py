@@ -46,13 +46,14 @@ def test_every_unusual_field_shows_in_the_name(read):
         fill = "upper"
         threadblock = [64, 128, 128]
         warp = [64, 128, 64]
+        stages = 2
         cluster = [1, 2]
         schedule = "pingpong"
         split_k = 3
     """)
     assert (
         instance.name
-        == "syr2k_e4m3xe5m2_to_f32_fast_nn_upper_64x128x128_w64x128x64_c1x2_pingpong_k3"
+        == "syr2k_e4m3xe5m2_to_f32_fast_nn_upper_64x128x128_w64x128x64_s2_c1x2_pingpong_k3"
     )
 
 

@@ -1,0 +1,5 @@
+"""`python -m gencore`."""
+
+from gencore.cli import main
+
+main()

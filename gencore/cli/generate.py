@@ -1,0 +1,105 @@
+"""`gencore generate`."""
+
+import hashlib
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gencore.catalogue import Instance, read_instances, select
+from gencore.cli import options
+from gencore.cli.folder import MANIFEST, Folder
+from gencore.cli.manifest import instance_entry, kernel_entry
+from gencore.cli.terminal import counted, progress_bar, say
+from gencore.codegen import render
+from gencore.core.errors import UnsupportedError
+from gencore.kernel.launch import Kernel
+from gencore.kernel.program import Program
+from gencore.kernel.target import TARGETS, target_of
+from gencore.runtime.nvrtc import Cubin, compile_kernel
+from gencore.testbed.cases import Case, typical
+from gencore.testbed.pools import core_count
+
+
+def generate(
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="Where to write.")],
+    pattern: options.Pattern = "*",
+    arch: Annotated[str, typer.Option(help=f"One of {', '.join(TARGETS)}.")] = "sm_90a",
+    compile: Annotated[bool, typer.Option("--compile", help="Write cubins too.")] = False,
+    jobs: options.Jobs = None,
+    instances: options.Instances = None,
+) -> None:
+    """Write instances as self-contained .cu files, with a manifest. Needs no GPU."""
+    target_of(arch)
+    chosen = select(read_instances(instances), pattern)
+    folder = Folder(output, arch)
+    planned = _plan(chosen, arch, may_skip=instances is None)
+    stems = _stems(planned)
+    sources = {kernel: render(kernel) for kernel in stems}
+    folder.require_ours(f"{stem}.{kind}" for stem in stems.values() for kind in ("cu", "cubin"))
+    cubins = _compile(sources, jobs or core_count()) if compile else {}
+
+    files: dict[str, bytes | None] = {}
+    for kernel, stem in stems.items():
+        source, cubin = sources[kernel].encode(), cubins.get(kernel)
+        if cubin or not folder.holds(f"{stem}.cu", source):  # Else an earlier cubin still fits.
+            files[f"{stem}.cubin"] = cubin.image if cubin else None
+            folder.manifest["kernels"][stem] = kernel_entry(kernel, cubin)
+        files[f"{stem}.cu"] = source
+    for case, program in planned:
+        folder.manifest["instances"][case.instance.name] = instance_entry(case, program, stems)
+    folder.write(files)
+
+    for kernel, cubin in cubins.items():
+        spills = [f"{cubin.spill_bytes} bytes of spills"] if cubin.spill_bytes else []
+        for notice in (*spills, *cubin.notices):
+            say(f"{stems[kernel]}: {notice}", "yellow")
+    say(
+        f"Wrote {counted(len(stems), 'kernel')} of {counted(len(planned), 'instance')} for {arch} "
+        f"as {'.cu and .cubin' if compile else '.cu'} files; see {output / MANIFEST}."
+    )
+
+
+def _plan(instances: Sequence[Instance], arch: str, may_skip: bool) -> list[tuple[Case, Program]]:
+    """gencore's own catalogue is for several architectures. A user's must suit this one."""
+    planned, refusals = [], []
+    for case in map(typical, instances):
+        try:
+            planned.append((case, case.call.plan(case.config, arch=arch)))
+        except UnsupportedError as error:
+            refusals.append(f"{case.instance.name}: {error}")
+    if refusals and not (may_skip and planned):
+        others = f"\nThat makes {len(refusals)} such instances." * (len(refusals) > 1)
+        raise UnsupportedError(refusals[0] + others)
+    if refusals:
+        say(
+            f"Skipped {counted(len(refusals), 'instance')} that {arch} cannot hold, "
+            f"such as {refusals[0]}"
+        )
+    return planned
+
+
+def _stems(planned: Sequence[tuple[Case, Program]]) -> dict[Kernel, str]:
+    """A main kernel's files have its instance's name. Helpers are shared between instances."""
+    stems: dict[Kernel, str] = {}
+    for case, program in planned:
+        main = next(launch for launch in program.launches if launch.config)
+        stems.setdefault(main.kernel, case.instance.name)
+    for kernel in (launch.kernel for _, program in planned for launch in program.launches):
+        if kernel not in stems:
+            digest = hashlib.sha256(render(kernel).encode()).hexdigest()
+            stems[kernel] = f"{kernel.spec.name}_{digest[:8]}"
+    return stems
+
+
+def _compile(sources: dict[Kernel, str], jobs: int) -> dict[Kernel, Cubin]:
+    with progress_bar("Compiling", len(sources)) as advance, ThreadPoolExecutor(jobs) as pool:
+
+        def compile_one(kernel: Kernel) -> Cubin:
+            cubin = compile_kernel(sources[kernel], kernel.arch)
+            advance()
+            return cubin
+
+        return dict(zip(sources, pool.map(compile_one, sources), strict=True))
