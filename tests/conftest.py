@@ -1,6 +1,10 @@
 """What all tests share: the devices that run kernels."""
 
 import os
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
 
 import pytest
 
@@ -18,3 +22,28 @@ def pytest_runtest_setup(item):
 def device(request):
     """A value for `device=`. NumPy arrays work with both."""
     return request.param
+
+
+@pytest.fixture
+def place(device):
+    """Moves a PyTorch tensor to where `device` uses it in place."""
+    return lambda tensor: tensor.to("cpu" if device == "emulator" else device)
+
+
+@pytest.fixture
+def python():
+    """Runs a script in a new process that imports this checkout, and returns what it prints."""
+
+    def run(script, **variables):
+        done = subprocess.run(
+            [sys.executable, "-c", textwrap.dedent(script)],
+            cwd=Path(__file__).parents[1],
+            env={**os.environ, **variables},
+            capture_output=True,
+            text=True,
+            timeout=120,
+        )
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    return run
