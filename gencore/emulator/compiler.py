@@ -93,7 +93,7 @@ def _run(compiler: str, options: Sequence[str], text: str, what: str) -> str:
         ) from None
     if done.returncode:
         raise CompileError(
-            f"{compiler!r} cannot compile {what}. The emulator needs g++ 11, clang++ 15 or later "
+            f"{compiler!r} cannot compile {what}. The emulator needs g++ 11, clang++ 14 or later "
             f"on Linux; CXX names the compiler.\n{done.stderr[:_MESSAGE_CHARACTERS]}"
         )
     return done.stdout

@@ -10,6 +10,8 @@ int rank_in_cluster() { return self->block->rank; }
 void sync_cluster() {
   Cluster* cluster = self->block->cluster;
   cluster->meeting.attend("sync_cluster");
+  if (cluster->settled_rounds == cluster->meeting.rounds) return;
+  cluster->settled_rounds = cluster->meeting.rounds;
   for (int i = machine->signals.size(); i--;) {  // Arrivals from before it have landed; copies need not have.
     const Signal& signal = machine->signals[i];
     if (signal.arrivals && signal.block->cluster == cluster) deliver(i);

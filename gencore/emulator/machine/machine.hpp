@@ -160,6 +160,7 @@ struct Cluster {
   int slot;  // Which set of stacks it runs on.
   std::vector<Block> blocks;
   Meeting meeting;
+  int settled_rounds = 0;  // The meeting's rounds after which arrivals have been delivered.
 };
 
 struct Machine {
