@@ -5,6 +5,7 @@ import inspect
 import math
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -156,10 +157,25 @@ def test_many_shapes_leave_a_bounded_number_of_calls(monkeypatch):
     assert live_calls() - before <= 8
 
 
-def test_running_out_of_memory_names_the_size_and_the_next_call_works(device, place):
-    torch = pytest.importorskip("torch")
-    double, one = gc.jit(lambda x: x + x), place(torch.ones(1))
-    huge = one.expand(2**23, 2**23) if device == "cuda" else np.broadcast_to(X[1], (2**23, 2**23))
-    with pytest.raises(gc.DeviceError, match="needs 281,474,976,710,656 bytes"):
-        double(huge, device=device)
-    assert double(one, device=device).item() == 2
+def test_running_out_of_host_memory_names_the_size(monkeypatch):
+    double = gc.jit(lambda x: x + x)
+    double(X, device="emulator")
+    monkeypatch.setattr(np, "empty", Mock(side_effect=MemoryError))
+    with pytest.raises(gc.DeviceError, match="needs 256 bytes for new results"):
+        double(X, device="emulator")
+
+
+def test_a_second_process_compiles_nothing(python, tmp_path):
+    script = """
+        import gencore as gc
+        from gencore.runtime.nvrtc import compile_kernel
+
+        a = gc.TensorSpec((64, 64), "float16")
+        for launch in gc.plan(lambda a: gc.relu(a @ a + a), a, arch="sm_90a").launches:
+            compile_kernel(launch.source, "sm_90a")
+    """
+    entries = []
+    for seed in "12":
+        python(script, GENCORE_CACHE_DIR=str(tmp_path), PYTHONHASHSEED=seed)
+        entries.append({entry: entry.stat().st_ino for entry in tmp_path.iterdir()})
+    assert entries[0] == entries[1] != {}

@@ -189,3 +189,19 @@ def test_jax_arrays_give_jax_arrays_and_are_never_written():
         gc.relu(a, out=a)
     with pytest.raises(gc.InvalidProblemError, match=r"outside jax\.jit"):
         jax.jit(gc.relu)(a)
+
+
+@pytest.mark.parametrize("library", ["torch", "cupy", "protocol"])
+def test_running_out_of_gpu_memory_is_clear_and_the_next_call_works(library):
+    def view(size):
+        if library == "cupy":
+            cupy = pytest.importorskip("cupy")
+            return cupy.broadcast_to(cupy.from_dlpack(ones(1)), (size, size))
+        x = ones(1).expand(size, size)
+        if library == "protocol":
+            return SimpleNamespace(__dlpack__=x.__dlpack__, __dlpack_device__=x.__dlpack_device__)
+        return x
+
+    with pytest.raises(gc.DeviceError, match="549,755,813,888 bytes"):
+        gc.relu(view(2**19))
+    assert torch.from_dlpack(gc.relu(view(64))).unique().tolist() == [1]
