@@ -134,14 +134,22 @@ class Plan(Dispatcher):
         It runs on private buffers, never the caller's. A configuration that gives a wrong result
         cannot win. This plan, later calls and later processes on such a GPU use the winners.
         """
-        from gencore.tuning.search import tune  # Imports NumPy, which is slow.
-
-        arguments = self.arguments
-        specimen = self.specimen([None] * len(self.built.program.inputs))
-        tunings = tune(lambda choose: arguments.build(self.target, {}, choose).program, specimen)
-        self.built = arguments.build(self.target, {}, chooser(specimen.device.name))
+        tunings = self.search()
+        for tuning in tunings:
+            tuning.remember()
+        if tunings:
+            self.built = self.arguments.build(self.target, {}, chooser(tunings[0].gpu_name))
         self.forget()
         return tunings
+
+    def search(self) -> "list[Tuning]":
+        """What `tune` finds, without storing or using it."""
+        from gencore.tuning.search import search  # Imports NumPy, which is slow.
+
+        specimen = self.specimen([None] * len(self.built.program.inputs))
+        return search(
+            lambda choose: self.arguments.build(self.target, {}, choose).program, specimen
+        )
 
     def specimen(self, arrays: Sequence[Any]) -> "Specimen":
         """Private copies of NumPy inputs, or random ones for None, to judge launches with."""

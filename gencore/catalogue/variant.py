@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self, get_args
 
-from gencore.core.dtypes import BF16, FP8, OPERAND_DTYPES, S8, S32, DType, dtype_of
+from gencore.core.dtypes import BF16, FP8, OPERAND_DTYPES, S8, S32, DType
 from gencore.core.errors import InvalidProblemError
 from gencore.ops.problem import Precision
 from gencore.ops.rank import Fill
@@ -83,10 +83,10 @@ def _usual_output(dtype: DType) -> DType:
 
 
 def _dtype(key: str, value: object, known: tuple[DType, ...]) -> DType:
-    dtype = dtype_of(value)
-    if dtype not in known:
+    dtype = next((t for t in known if value in (t, t.name, t.short)), None)
+    if dtype is None:
         raise InvalidProblemError(
-            f"{key} cannot be {dtype} here. Use {', '.join(map(str, known))}."
+            f"{key} cannot be {value!r} here. Use {', '.join(map(str, known))}."
         )
     return dtype
 

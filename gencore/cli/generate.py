@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Annotated
 
@@ -10,15 +9,15 @@ import typer
 
 from gencore.catalogue import Instance, read_instances, select
 from gencore.cli import options
+from gencore.cli.compiling import compile_all
 from gencore.cli.folder import MANIFEST, Folder
 from gencore.cli.manifest import instance_entry, kernel_entry
-from gencore.cli.terminal import counted, progress_bar, say
+from gencore.cli.terminal import counted, say
 from gencore.codegen import render
 from gencore.core.errors import UnsupportedError
 from gencore.kernel.launch import Kernel
 from gencore.kernel.program import Program
 from gencore.kernel.target import TARGETS, target_of
-from gencore.runtime.nvrtc import Cubin, compile_kernel
 from gencore.testbed.cases import Case, typical
 from gencore.testbed.pools import core_count
 
@@ -37,13 +36,12 @@ def generate(
     folder = Folder(output, arch)
     planned = _plan(chosen, arch, may_skip=instances is None)
     stems = _stems(planned)
-    sources = {kernel: render(kernel) for kernel in stems}
     folder.require_ours(f"{stem}.{kind}" for stem in stems.values() for kind in ("cu", "cubin"))
-    cubins = _compile(sources, jobs or core_count()) if compile else {}
+    cubins = compile_all(stems, jobs or core_count()) if compile else {}
 
     files: dict[str, bytes | None] = {}
     for kernel, stem in stems.items():
-        source, cubin = sources[kernel].encode(), cubins.get(kernel)
+        source, cubin = render(kernel).encode(), cubins.get(kernel)
         if cubin or not folder.holds(f"{stem}.cu", source):  # Else an earlier cubin still fits.
             files[f"{stem}.cubin"] = cubin.image if cubin else None
             folder.manifest["kernels"][stem] = kernel_entry(kernel, cubin)
@@ -67,7 +65,7 @@ def _plan(instances: Sequence[Instance], arch: str, may_skip: bool) -> list[tupl
     planned, refusals = [], []
     for case in map(typical, instances):
         try:
-            planned.append((case, case.call.plan(case.config, arch=arch)))
+            planned.append((case, case.call.plan(case.config, arch=arch).built.program))
         except UnsupportedError as error:
             refusals.append(f"{case.instance.name}: {error}")
     if refusals and not (may_skip and planned):
@@ -92,14 +90,3 @@ def _stems(planned: Sequence[tuple[Case, Program]]) -> dict[Kernel, str]:
             digest = hashlib.sha256(render(kernel).encode()).hexdigest()
             stems[kernel] = f"{kernel.spec.name}_{digest[:8]}"
     return stems
-
-
-def _compile(sources: dict[Kernel, str], jobs: int) -> dict[Kernel, Cubin]:
-    with progress_bar("Compiling", len(sources)) as advance, ThreadPoolExecutor(jobs) as pool:
-
-        def compile_one(kernel: Kernel) -> Cubin:
-            cubin = compile_kernel(sources[kernel], kernel.arch)
-            advance()
-            return cubin
-
-        return dict(zip(sources, pool.map(compile_one, sources), strict=True))

@@ -2,12 +2,14 @@
 
 import platform
 from collections.abc import Callable
+from pathlib import Path
 
 from gencore.catalogue import read_instances
 from gencore.cli.terminal import counted, say
 from gencore.core.errors import Error
 from gencore.runtime import cache, driver, nvrtc
 from gencore.runtime.gpu import gpu
+from gencore.tuning import store
 
 
 def info() -> None:
@@ -17,7 +19,8 @@ def info() -> None:
     _show("Driver", lambda: "for CUDA {}.{}".format(*driver.version()))
     _show("GPUs", lambda: "; ".join(map(_describe_gpu, range(driver.gpu_count()))) or "none")
     _show("Catalogue", lambda: counted(len(read_instances()), "instance"))
-    _show("Cache", _describe_cache)
+    _show("Cache", lambda: _describe_folder(cache.directory()))
+    _show("Tuning", lambda: _describe_folder(store.directory()))
 
 
 def _show(label: str, describe: Callable[[], str]) -> None:
@@ -34,6 +37,6 @@ def _describe_gpu(ordinal: int) -> str:
     return f"cuda:{ordinal} {device.name}, {device.target.arch}, {device.target.sm_count} SMs"
 
 
-def _describe_cache() -> str:
-    sizes = [file.stat().st_size for file in cache.directory().glob("[!.]*")]
-    return f"{cache.directory()} ({counted(len(sizes), 'file')}, {sum(sizes) / 1e6:,.1f} MB)"
+def _describe_folder(folder: Path) -> str:
+    sizes = [file.stat().st_size for file in folder.glob("[!.]*")]
+    return f"{folder} ({counted(len(sizes), 'file')}, {sum(sizes) / 1e6:,.1f} MB)"

@@ -12,6 +12,7 @@ from gencore.core.errors import InvalidProblemError
 T = TypeVar("T")
 
 TIMEOUT_SECONDS = 300
+FAILURES = Path("gencore-failures")
 
 Pattern = Annotated[str, typer.Argument(help="A glob over instance names, such as 'gemm_bf16_*'.")]
 Instances = Annotated[
@@ -26,6 +27,7 @@ Device = Annotated[
 Timeout = Annotated[
     int, typer.Option(min=1, max=10**6, metavar="SECONDS", help="When a case counts as hung.")
 ]
+Failures = Annotated[Path, typer.Option(metavar="DIR", help="Where a failed case's data goes.")]
 Shard = Annotated[str, typer.Option(metavar="I/N", help="Do the Ith of N shares, from 1.")]
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster's workers.")

@@ -23,10 +23,8 @@ from gencore.testbed.operations import OPERATIONS
 from gencore.testbed.parameters import parse_sizes, split_pairs
 from gencore.testbed.pools import EMULATOR, Machine, Pool, core_count, open_pool
 from gencore.testbed.results import Record
-from gencore.testbed.trial import Outcome, run_case
+from gencore.testbed.trial import STATUSES, Outcome, run_case
 from gencore.testbed.workers import Crash
-
-_STATUSES = ("passed", "failed", "skipped")
 
 
 def verify(
@@ -44,9 +42,7 @@ def verify(
     seed: Annotated[int, typer.Option(min=0, help="Of the random inputs.")] = 0,
     device: options.Device = None,
     instances: options.Instances = None,
-    failures: Annotated[
-        Path, typer.Option(metavar="DIR", help="Where the data of failed cases goes.")
-    ] = Path("gencore-failures"),
+    failures: options.Failures = options.FAILURES,
     csv: options.Csv = None,
     resume: Annotated[bool, typer.Option("--resume", help="Skip what --csv has.")] = False,
     junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Write JUnit XML.")] = None,
@@ -98,7 +94,7 @@ def verify(
     succeeded = counts["passed"] and not counts["failed"] and not unfinished
     say(
         "Nothing ran: " * (counts["skipped"] == len(cases))
-        + ", ".join(f"{counts[status]:,} {status}" for status in _STATUSES)
+        + ", ".join(f"{counts[status]:,} {status}" for status in STATUSES)
         + f", {unfinished:,} not run" * bool(unfinished)
         + f" on {machine} in {time.perf_counter() - start:.0f} s.",
         "bold green" if succeeded else "bold red",
@@ -161,7 +157,7 @@ def _summarise(records: Sequence[Record]) -> Counter[str]:
         variant, config = record.case.instance.variant, record.case.instance.config
         rows[variant.operation, variant.dtypes[0].name, config.kernel or "any"].append(record)
     show_table(
-        ["operation", "type", "kernel", "instances", *_STATUSES, "worst error"],
+        ["operation", "type", "kernel", "instances", *STATUSES, "worst error"],
         ([*key, *_figures(group)] for key, group in sorted(rows.items())),
         left=3,
     )
@@ -176,6 +172,6 @@ def _figures(records: Sequence[Record]) -> list[object]:
     errors = [m.relative_frobenius for record in records if (m := record.outcome.metrics)]
     return [
         len({record.case.instance.name for record in records}),
-        *(counts[status] for status in _STATUSES),
+        *(counts[status] for status in STATUSES),
         f"{max(errors):.1e}" if errors else "",
     ]

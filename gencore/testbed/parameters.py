@@ -59,24 +59,20 @@ def one_of(*choices: str) -> Callable[[str], str]:
     return parse
 
 
-def parse_sizes(
-    parameters: Sequence[Parameter], texts: Mapping[str, str], prefix: str = ""
-) -> Sizes:
-    """Reads each value. Messages put `prefix` before a parameter's name."""
+def parse_sizes(parameters: Sequence[Parameter], texts: Mapping[str, str]) -> Sizes:
+    """Reads each value."""
     known = {parameter.name: parameter for parameter in parameters}
     sizes = {}
     for name, text in texts.items():
         if name not in known:
-            names = ", ".join(prefix + name for name in known)
-            raise InvalidProblemError(f"{prefix + name!r} is unknown. The sizes are {names}.")
+            names = ", ".join(known)
+            raise InvalidProblemError(f"{name!r} is unknown. The sizes are {names}.")
         try:
             sizes[name] = known[name].parse(text)
         except ValueError as error:
-            raise InvalidProblemError(f"{prefix}{name} must be {error}, not {text!r}.") from None
-    if missing := [
-        prefix + p.name for p in parameters if p.default is None and p.name not in sizes
-    ]:
-        raise InvalidProblemError(f"The problem lacks {', '.join(missing)}. Give a value.")
+            raise InvalidProblemError(f"{name} must be {error}, not {text!r}.") from None
+    if missing := [p.name for p in parameters if p.default is None and p.name not in sizes]:
+        raise InvalidProblemError(f"{missing[0]} is missing. Give it a value.")
     return with_defaults(parameters, sizes)
 
 

@@ -7,13 +7,13 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import cast, get_args
+from typing import cast
 from xml.etree import ElementTree
 
 from gencore.core.errors import InvalidProblemError
 from gencore.testbed.cases import Case
 from gencore.testbed.files import Row
-from gencore.testbed.trial import Outcome, Status
+from gencore.testbed.trial import STATUSES, Outcome, Status
 
 VERSION = 1
 _METRICS = ("relative_frobenius", "max_absolute", "max_relative", "max_ulps", "bound_share")
@@ -56,7 +56,7 @@ def resume(path: Path, device: str) -> dict[str, Outcome]:
                 f"has version {VERSION} and device {device}. Name another file."
             )
         try:
-            if row["status"] not in get_args(Status) or row["command"] is None:
+            if row["status"] not in STATUSES or row["command"] is None:
                 raise ValueError
             status = cast(Status, row["status"])
             outcomes[row["command"]] = Outcome(status, row["reason"], None, float(row["seconds"]))

@@ -7,7 +7,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 
@@ -25,6 +25,7 @@ from gencore.testbed.operations import Call, call_of
 from gencore.tuning.rig import Guarded, Rig, place, require_room
 
 Status = Literal["passed", "failed", "skipped"]
+STATUSES: tuple[Status, ...] = get_args(Status)
 
 _FROBENIUS_LIMITS = {F64: 1e-15, C128: 1e-14}
 _FROBENIUS_LIMIT = 1e-7
@@ -47,7 +48,7 @@ class Trial:
 
     def __init__(self, case: Case, device: Device) -> None:
         self.case, self.call = case, case.call
-        self.program = self.call.plan(case.config, device=device)
+        self.program = self.call.plan(case.config, device=device).built.program
         require_room(self.program, device)
         variant, sizes = case.instance.variant, tuple(case.sizes.items())
         self._sample = _sample(variant, sizes, case.data, case.seed)

@@ -35,14 +35,19 @@ class Candidate:
 class Tuning:
     """The search for one matrix operation."""
 
-    operation: str
+    gpu_name: str
+    key: str  # The problem, as the store knows it.
     winner: Candidate
     untuned: Candidate  # The cost model's choice.
     candidates: tuple[Candidate, ...]  # The fastest first.
 
+    def remember(self) -> None:
+        """Puts the winner in this machine's store."""
+        store.remember(self.gpu_name, self.key, self.winner.config, self.winner.microseconds)
 
-def tune(build: Callable[[Choose], Program], specimen: Specimen) -> list[Tuning]:
-    """Searches one operation after another, and stores each winner.
+
+def search(build: Callable[[Choose], Program], specimen: Specimen) -> list[Tuning]:
+    """Searches one operation after another.
 
     `build(choose)` lowers the graph. Candidates are judged in order of speed, until one is right.
     """
@@ -67,15 +72,12 @@ def tune(build: Callable[[Choose], Program], specimen: Specimen) -> list[Tuning]
         if not legal:  # An empty sum needs no matrix kernel.
             continue
         programs = {c: program_with(winners | {key: c}) for c in legal[:MAX_CANDIDATES]}
-        tuning = _search(request.problem.name, programs, specimen)
-        winner = tuning.winner
-        store.remember(specimen.device.name, request, winner.config, winner.microseconds)
-        winners[key] = winner.config
-        tunings.append(tuning)
+        tunings.append(_search(request, programs, specimen))
+        winners[key] = tunings[-1].winner.config
     return tunings
 
 
-def _search(operation: str, programs: Mapping[Config, Program], specimen: Specimen) -> Tuning:
+def _search(request: Request, programs: Mapping[Config, Program], specimen: Specimen) -> Tuning:
     untuned = next(iter(programs))
     with ThreadPoolExecutor(1) as background:
         background.submit(lambda: specimen.expected)
@@ -83,12 +85,12 @@ def _search(operation: str, programs: Mapping[Config, Program], specimen: Specim
     for place, candidate in enumerate(ranked):
         if verdict := specimen.judge(programs[candidate.config]):
             first = next(candidate for candidate in ranked if candidate.config == untuned)
-            return Tuning(operation, candidate, first, tuple(ranked))
+            return Tuning(specimen.device.name, request.key, candidate, first, tuple(ranked))
         ranked[place] = replace(candidate, rejection=str(verdict))
     raise DeviceError(
-        f"None of the {len(ranked)} configurations of {operation} gave the right result on "
-        f"{specimen.device.name}, so nothing was stored. The first {ranked[0].rejection}. "
-        "Run `gencore verify` on this device."
+        f"None of the {len(ranked)} configurations of {request.problem.name} gave the right "
+        f"result on {specimen.device.name}, so nothing was stored. The first "
+        f"{ranked[0].rejection}. Run `gencore verify` on this device."
     )
 
 

@@ -72,23 +72,23 @@ def chooser(gpu_name: str) -> Choose:
         target: Target,
     ) -> Config:
         request = Request(problem, operands, epilogue, config, target)
-        winner = _read(_path(gpu_name, request))
+        winner = _read(_path(gpu_name, request.key))
         return winner if winner and request.allows(winner) else config
 
     return choose
 
 
-def remember(gpu_name: str, request: Request, winner: Config, microseconds: float | None) -> None:
+def remember(gpu_name: str, key: str, winner: Config, microseconds: float | None) -> None:
     """Stores a winner, in place of any earlier one."""
     entry = {
         "version": VERSION,
         "gpu": gpu_name,
-        "problem": request.key,
+        "problem": key,
         "config": winner.pinned,
         "microseconds": microseconds,
     }
     try:
-        publish(_path(gpu_name, request), json.dumps(entry, indent=1).encode() + b"\n")
+        publish(_path(gpu_name, key), json.dumps(entry, indent=1).encode() + b"\n")
     except OSError as error:
         raise UnsupportedError(
             f"The winner, {winner}, cannot be stored in {directory()}: {error.strerror}. "
@@ -96,9 +96,9 @@ def remember(gpu_name: str, request: Request, winner: Config, microseconds: floa
         ) from None
 
 
-def _path(gpu_name: str, request: Request) -> Path:
-    digest = hashlib.sha256(f"{gpu_name}; {request.key}".encode()).hexdigest()
-    return directory() / f"{request.problem.name}-{digest[:32]}.json"
+def _path(gpu_name: str, key: str) -> Path:
+    digest = hashlib.sha256(f"{gpu_name}; {key}".encode()).hexdigest()
+    return directory() / f"{digest[:32]}.json"
 
 
 def _read(path: Path) -> Config | None:

@@ -1,6 +1,7 @@
 """What the testbed, the profiler and the generator need to know about an operation."""
 
 import contextlib
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -13,7 +14,6 @@ from gencore.catalogue import Instance, Variant
 from gencore.core.errors import UnsupportedError
 from gencore.core.tensor import VECTOR_BYTES, TensorSpec
 from gencore.kernel.config import Config
-from gencore.kernel.program import Program
 from gencore.ops.problem import Problem
 from gencore.reference import Array, Expected, expected_products
 from gencore.testbed.parameters import Parameter, Sizes, one_of
@@ -31,12 +31,30 @@ class Call:
     keywords: Mapping[str, Any]  # All the others but `out`, `precision` and `config`.
 
     @property
+    def operands(self) -> tuple[TensorSpec, ...]:
+        """The inputs that are multiplied. Any other is added, and is like the output."""
+        return self.inputs[:2]
+
+    @property
+    def size_bytes(self) -> int:
+        """The least that it reads and writes."""
+        moved = [
+            math.prod(spec.shape) * spec.dtype.size_bytes for spec in (*self.inputs, self.output)
+        ]
+        count = len(self.operands)
+        return sum(moved[:count]) + round(sum(moved[count:]) * self._written_share)
+
+    @property
+    def _written_share(self) -> float:
+        return 1
+
+    @property
     def numbers(self) -> list[complex]:
         """The keywords that are run-time values."""
         return [x for x in self.keywords.values() if type(x) in (int, float, complex)]
 
-    def plan(self, config: Config | None, **where: Any) -> Program:
-        """Its launches on a `device` or an `arch`."""
+    def plan(self, config: Config | None, **where: Any) -> gencore.Plan:
+        """Plans it for a `device` or an `arch`."""
         return gencore.plan(
             getattr(gencore, self.problem.name),
             *self.inputs,
@@ -45,7 +63,7 @@ class Call:
             config=config,
             out=self.output,
             **where,
-        ).built.program
+        )
 
     def validate(self) -> None:
         """Raises InvalidProblemError if the public function would."""

@@ -19,10 +19,19 @@ from gencore.testbed.parameters import Sizes
 class _RankCall(Call):
     problem: RankUpdate
 
+    @property
+    def operands(self) -> tuple[TensorSpec, ...]:
+        return self.inputs[: 1 + self.problem.two_sided]
+
+    @property
+    def _written_share(self) -> float:
+        n = self.output.shape[-1]
+        return 1 if self.problem.fill == "full" else (n + 1) / (2 * n)
+
     def arrays(self, draw: Callable[[TensorSpec], Array]) -> list[Array]:
         """One triangle of `c` stands for a symmetric matrix. The rest of it holds sentinels."""
         arrays = super().arrays(draw)
-        for c in arrays[1 + self.problem.two_sided :]:
+        for c in arrays[len(self.operands) :]:
             c[..., ~self._triangle()] = 111 if c.dtype.kind == "i" else np.nan
             if self.problem.hermitian and c.dtype.kind == "c":
                 c.imag[..., self._diagonal()] = np.nan

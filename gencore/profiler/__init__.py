@@ -1,0 +1,1 @@
+"""Problems from flags and files; every candidate verified, timed and ranked; reports."""
