@@ -9,7 +9,7 @@ from gencore.kernel.params import TENSOR_MAP
 from gencore.kernel.tensor_map import Im2col, TensorMap
 
 _AXES = 5
-_FORMAT = "<8sQ5q4Q5H2H9h"
+_FORMAT = "<8sQ5q4Q5H3H9h"
 _NO_WINDOW = Im2col((0, 0, 0), (0, 0, 0), (1, 1, 1))
 
 
@@ -25,6 +25,7 @@ def encoder(tensor_map: TensorMap) -> Callable[[int], bytes]:
         *(*tensor_map.box[::-1], 1, 1, 1)[:_AXES],
         view.dtype.size_bytes,
         tensor_map.swizzle_bytes,
+        tensor_map.rounds_to_tf32,
         *window.lower[::-1],
         *window.upper[::-1],
         *window.strides[::-1],

@@ -1,6 +1,7 @@
 """Probes of the copy engine, and tensor maps at the limits of what the driver encodes."""
 
 import math
+import struct
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -18,6 +19,7 @@ def probes() -> Iterator[tuple[str, Probe]]:
     """Each with its name. Shapes and coordinates are slowest first, as in a view."""
     yield from _tiled()
     yield from _im2col()
+    yield "load rounded to tf32", _rounded()
 
 
 def limits() -> Iterator[tuple[str, TensorMap]]:
@@ -109,6 +111,16 @@ def _im2col() -> Iterator[tuple[str, Probe]]:
     yield "im2col multicast", _copy(tensor_map, _ORIGIN, (0, 1, 0), blocks=3)
     ragged = TensorMap(_view(flat).narrow(-1, 0, 19), (32, 32), 64, padded)
     yield "im2col ragged channels", _copy(ragged, _ORIGIN, (0, 1, 1))
+
+
+def _rounded() -> Probe:
+    """Zeros, subnormals, the largest numbers, Inf and NaN, with ties and their neighbours."""
+    heads = (0, 1, 0x3FF, 0x400, 0x1FC00, 0x1FC01, 0x3FBFE, 0x3FBFF, 0x3FC00, 0x3FC01, 0x3FFFF)
+    tails = (0, 1, 0xFFF, 0x1000, 0x1001, 0x1FFF)
+    words = [sign << 31 | h << 13 | t for sign in (0, 1) for h in heads for t in tails]
+    view = _view((1, 1, 1, 64, 32), F32)
+    probe = _copy(TensorMap(view, view.shape, 16, rounds_to_tf32=True), _ORIGIN)
+    return replace(probe, data=struct.pack(f"<{len(words)}I", *words) + probe.data)
 
 
 def _view(shape: Shape, dtype: DType = F16, buffer: Buffer = IN) -> View:

@@ -14,7 +14,7 @@ struct EncodedMap {
   s64 sizes[5];
   u64 stride_bytes[4];  // Of all axes but the first.
   u16 box[5];           // For im2col: channels, pixels, 1, 1, 1.
-  u16 element_bytes, swizzle_bytes;
+  u16 element_bytes, swizzle_bytes, rounds_to_tf32;
   short lower[3], upper[3], steps[3];
 
   int rows() const { return box[1] * box[2] * box[3] * box[4]; }
@@ -68,6 +68,11 @@ void for_chunks(const char* name, const EncodedMap& map, const int* at, const u1
   }
 }
 
+void round_to_tf32(u32& bits) {
+  const bool is_nan = (bits & 0x7fffffff) > 0x7f800000;
+  bits = (is_nan ? 0x7fffffff : bits + 0xfff + (bits >> 13 & 1)) & ~0x1fff;
+}
+
 void check_window(const EncodedMap& map, const int* at, const u16* tap) {
   for (int axis = 0; axis < 3; ++axis) {
     if (tap[axis] > 31) fault("tma_load_im2col has tap %d on axis %c, and the limit is 31", tap[axis], "whd"[axis]);
@@ -96,6 +101,7 @@ void emulator::tma_load(u32 to, const TensorMap& opaque, const int* at, const u1
       if (!bytes) return;
       check_global(name, address, bytes, 16, false);
       memcpy(chunk, reinterpret_cast<const void*>(address), bytes);
+      for (int i = 0; map.rounds_to_tf32 && i < 4; ++i) round_to_tf32(reinterpret_cast<u32*>(chunk)[i]);
     });
     send(static_cast<Signal&&>(signal));
   }
