@@ -16,6 +16,9 @@ from gencore.kernel.target import Target
 from gencore.runtime.arrays import adapter_of
 from gencore.tuning.store import Choose
 
+SEQUENCES = frozenset((tuple, list))
+"""What may hold several outputs."""
+
 
 class Arguments:
     """`values` and `out` hold what the caller passed, with a spec in place of each array."""
@@ -42,7 +45,7 @@ class Arguments:
                 zip(names, (*args, *kwargs.values()), strict=True)
             )
         }
-        several = isinstance(out, tuple | list)
+        several = type(out) in SEQUENCES
         outs = out if several else () if out is None else (out,)
         self.out: tuple[TensorSpec | None, ...] = tuple(
             self._describe(f"out[{i}]" if several else "out", "output", len(names) + i, array)

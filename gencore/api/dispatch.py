@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 from weakref import WeakSet
 
-from gencore.api.arguments import Arguments
+from gencore.api.arguments import SEQUENCES, Arguments
 from gencore.api.build import Built
 from gencore.api.signature import READERS, is_number, read_any
 from gencore.core.errors import InvalidProblemError
@@ -20,6 +20,13 @@ from gencore.tuning.store import chooser
 KEPT_SIGNATURES = 1024
 """For each function or plan. Past that the oldest goes; its kernels stay compiled."""
 
+_Ready = tuple[Hashable, Any, Any]
+"""A form of arguments, a matcher that recognises them, and a call's `run`.
+
+A repeated call is matched without a signature. The first two are None where that cannot be done.
+"""
+
+_NO_SHORTCUT: _Ready = (None, None, None)
 _DISPATCHERS: "WeakSet[Dispatcher]" = WeakSet()
 
 
@@ -41,6 +48,7 @@ class Dispatcher:
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
         self._calls: OrderedDict[Hashable, Any] = OrderedDict()
+        self._latest = _NO_SHORTCUT
         _DISPATCHERS.add(self)
 
     def call(
@@ -55,39 +63,48 @@ class Dispatcher:
         """Every microsecond here is paid by every call."""
         arguments = (*args, *kwargs.values()) if kwargs else args
         if out is not None:
-            arguments += tuple(out) if isinstance(out, (tuple, list)) else (out,)
+            arguments += tuple(out) if type(out) in SEQUENCES else (out,)
         if workspace is not None:
             arguments += (workspace,)
+        form = (device, len(args), len(arguments), workspace is None, *kwargs)
+        latest_form, match, run = self._latest
+        if form == latest_form and (addresses := match(arguments)):
+            return run(arguments, addresses, stream)
+
         values: list[Any] = []
-        parts = [device, len(args), workspace is None, len(kwargs), *kwargs]
+        parts: list[Hashable] = [form]
         try:
             for argument in arguments:
                 parts.append(READERS.get(type(argument), read_any)(argument, values))
             key: Hashable = tuple(parts)
-            call = self._calls.get(key)
+            entry = self._calls.get(key)
         except Exception:
             Arguments(self._function, args, kwargs, out, workspace)  # These say what is wrong.
             select_device(device)
             raise
         branches: tuple[_Branch, ...] = ()
-        while type(call) is _Branch:
-            branches += (call,)
-            key = call.key(key, values, device)
-            call = self._calls.get(key)
-        if call is None:
+        while type(entry) is _Branch:
+            branches += (entry,)
+            key = entry.key(key, values, device)
+            entry = self._calls.get(key)
+        if entry is None:
             described = Arguments(self._function, args, kwargs, out, workspace)
             call, branch = self._prepare(described, device)
             if branch != _Branch((), False) and branch not in branches:
                 self._keep(key, branch)
                 key = branch.key(key, values, device)
-            self._keep(key, call)
-        return call.run(arguments, values, stream)
+            # For host arrays without device=, the environment is read on every call.
+            match = None if branch.on_host and device is None else call.matcher(arguments)
+            entry = (form if match else None, match, call.run)
+            self._keep(key, entry)
+        self._latest = entry
+        return entry[2](arguments, values, stream)
 
     @staticmethod
     def forget() -> None:
         """Makes the next call of every function, with each signature, plan afresh."""
         for dispatcher in list(_DISPATCHERS):
-            dispatcher._calls = OrderedDict()
+            dispatcher._calls, dispatcher._latest = OrderedDict(), _NO_SHORTCUT
 
     def _build(self, arguments: Arguments, device: Device) -> tuple[Built, Mapping[str, Any]]:
         """The program for a new signature, and the keyword arguments that were added for it."""
@@ -119,7 +136,7 @@ class Dispatcher:
         fixed = (listed.index(position) for position, name in named if name in built.fixed)
         return call, _Branch(tuple(fixed), arguments.ordinal is None)
 
-    def _keep(self, key: Hashable, entry: Call | _Branch) -> None:
+    def _keep(self, key: Hashable, entry: _Ready | _Branch) -> None:
         calls = self._calls
         calls[key] = entry
         if len(calls) > KEPT_SIGNATURES:

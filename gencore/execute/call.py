@@ -11,6 +11,7 @@ from gencore.core.tensor import Buffer, TensorSpec, View, contiguous_strides
 from gencore.execute.executable import WORKSPACE, Executable
 from gencore.execute.operands import Operand, Placement, check_workspace, check_writable
 from gencore.kernel.program import Program
+from gencore.runtime.arrays.adapter import Matcher
 from gencore.runtime.device import Device, Enqueue
 
 _KEPT_BINDINGS = 8192
@@ -83,6 +84,12 @@ class Call:
         if self._written:
             self._adapter.mark_written(self._written_arrays(arguments))
         return self._results(arrays)
+
+    def matcher(self, arguments: tuple[Any, ...]) -> Matcher | None:
+        """Recognises arguments like these, if they are all arrays of a library that can."""
+        if type(self) is Call and len(self._operands) == len(arguments):
+            return self._adapter.matcher(arguments)
+        return None
 
     def _allocate(self) -> list[Any]:
         try:

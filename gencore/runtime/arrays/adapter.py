@@ -11,6 +11,9 @@ from gencore.core.errors import DeviceError
 from gencore.core.tensor import VECTOR_BYTES, TensorSpec
 from gencore.runtime.arrays.array import Array
 
+Matcher = Callable[[tuple[Any, ...]], list[int] | None]
+"""Gives the addresses of arrays that it recognises, or else None."""
+
 
 class Adapter(abc.ABC):
     """The defaults suit a library that lends neither its allocator nor its current stream.
@@ -42,6 +45,10 @@ class Adapter(abc.ABC):
         described = self.describe(array)
         values.append(described.address)
         return self, replace(described, address=described.address % VECTOR_BYTES, owner=None)
+
+    def matcher(self, arrays: tuple[Any, ...]) -> Matcher | None:
+        """A quicker way than signatures to recognise arrays like these, if the library has one."""
+        return None
 
     def address(self, array: Any) -> int:
         """Where an array from `allocator` is."""

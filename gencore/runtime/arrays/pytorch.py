@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import math
 from collections.abc import Callable, Hashable
 from typing import Any
 
@@ -9,7 +10,7 @@ import torch
 
 from gencore.core.errors import DeviceError, InvalidProblemError
 from gencore.core.tensor import VECTOR_BYTES, TensorSpec
-from gencore.runtime.arrays.adapter import Adapter
+from gencore.runtime.arrays.adapter import Adapter, Matcher
 from gencore.runtime.arrays.array import Array, in_bytes
 
 
@@ -63,6 +64,23 @@ class _PyTorch(Adapter):
             dtype.is_complex and array.is_conj(),
             array.requires_grad and torch.is_grad_enabled(),
         )
+
+    def matcher(self, arrays: tuple[Any, ...]) -> Matcher | None:
+        # torch.compile's check of types, devices, shapes, strides, lazy views and requires_grad.
+        guards = getattr(torch._C._dynamo.guards, "TensorGuards", None)
+        address = self.address
+        if guards is None or math.gcd(*map(address, arrays)) % VECTOR_BYTES:
+            return None
+        check = guards(*arrays, dynamic_dims_sizes=None, dynamic_dims_strides=None).check
+        requires_grad = any(array.requires_grad for array in arrays)
+
+        def match(arrays: tuple[Any, ...]) -> list[int] | None:
+            if not check(*arrays) or (requires_grad and torch.is_grad_enabled()):
+                return None
+            addresses = [*map(address, arrays)]
+            return None if math.gcd(*addresses) % VECTOR_BYTES else addresses
+
+        return match
 
     def allocator(self, spec: TensorSpec, ordinal: int | None) -> Callable[[], Any]:
         device = torch.device("cpu") if ordinal is None else torch.device("cuda", ordinal)
