@@ -11,6 +11,7 @@ from gencore.graph.dot import dot
 from gencore.graph.fuse import fuse
 from gencore.graph.merge import merge
 from gencore.graph.prune import prune
+from gencore.graph.roughen import roughen
 from gencore.graph.stage import Stage
 from gencore.graph.trace import trace
 from gencore.kernel.config import Config
@@ -95,6 +96,7 @@ def build(
         _output(graph.name, "out" if graph.single else f"out[{position}]", node, given[position])
         for position, node in enumerate(graph.outputs)
     )
+    graph = roughen(graph, [view.dtype for view in outputs])
     stages = fuse(graph, inputs, outputs, [spec is not None for spec in given])
     launches = tuple(launch for stage in stages for launch in _lower(stage, target, choose))
     callers = {view.buffer for view in inputs + outputs}

@@ -182,9 +182,9 @@ def _reduce(name: str, function: Function, x: Traced, axis: Axes, keepdims: bool
             f"{name}: axis={axis!r} does not fit shape {x.shape}. Name each axis once, from "
             f"{-x.ndim} to {x.ndim - 1}."
         )
-    dtype, compute = x.dtype, x.node.compute
+    dtype, compute = x.dtype, S64 if x.node.compute is BOOL else x.node.compute
     if function is pointwise.ADD:
-        dtype, compute = (S64 if t is BOOL else t.compute for t in (dtype, compute))
+        dtype = S64 if dtype is BOOL else dtype.compute
     elif compute.kind == "complex":
         raise UnsupportedError(f"amax is not defined for {compute}. Take gencore.abs of it first.")
     elif not all(x.shape[i] for i in axes):

@@ -15,7 +15,7 @@ from gencore.core.tensor import Buffer, Shape, TensorSpec, View, contiguous_stri
 from gencore.graph.stage import OpenStage, Stage, Time
 from gencore.graph.terms import Broadcast, Term, Terms, ViewChange
 from gencore.ops import nodes
-from gencore.ops.epilogue import Constant, Load, Scalar, Side, Sum, Triangle
+from gencore.ops.epilogue import Constant, Load, Scalar, Side, Sum, Total, Triangle
 from gencore.ops.nodes import Graph, Node, Permute, Reshape
 from gencore.ops.pointwise import NEGATE
 from gencore.ops.rank import RankUpdate
@@ -170,7 +170,9 @@ class _Fusion:
                 if self._free(argument).term.size > MAX_STEPS:
                     self._cut(argument)
                 free = self._spread(argument, node.shape)
-                term = self.terms.viewed(free.term, home.back) if free.time < stage.time else None
+                term = (
+                    self.terms.viewed(free.term, home.back) if stage.can_read(free.time) else None
+                )
             if term is None:
                 return None
             arguments.append(term)
@@ -199,7 +201,7 @@ class _Fusion:
         if not all(argument.shape):
             return _Free(self.terms.make(Constant(0, node.compute)), _START)
         size_bytes = math.prod(node.shape) * node.compute.size_bytes
-        totals = _dense(Buffer(f"{node.label} totals", size_bytes), node.compute, node.shape)
+        totals = _dense(Buffer(f"{node.label}s", size_bytes), node.compute, node.shape)
         value, spread = self.values[argument], totals.broadcast_to(argument.shape)
         if (
             isinstance(value, _Bound)
@@ -216,7 +218,8 @@ class _Fusion:
             time, order = (*stage.time, len(stage.finishes)), tuple(range(len(node.shape)))
             stage.finishes[key] = OpenStage(time, node.shape, order, is_finish=True)
             self.by_size[math.prod(node.shape)].append(stage.finishes[key])
-        return self._bind(self.terms.load(totals), stage.finishes[key])
+        total = Total(len(stage.reductions) - 1, node.compute)
+        return self._bind(self.terms.make(total), stage.finishes[key])
 
     def _bind(self, term: Term, stage: OpenStage) -> _Bound:
         return _Bound(term, stage, _dense(_NOWHERE, term.step.dtype, stage.shape, stage.order))
@@ -321,7 +324,7 @@ class _Fusion:
                 fits = loads <= stage.loads and value.term.size <= MAX_STEPS and not stage.triangle
             else:
                 fits = len(stage.loads | loads) + len(stage.stores) <= 2 * MAX_LOADS
-            if fits and stage.time > value.time:
+            if fits and stage.can_read(value.time):
                 return stage
         return None
 

@@ -7,7 +7,6 @@ from dataclasses import replace
 from gencore.core.arithmetic import round_up
 from gencore.core.tensor import Buffer, View
 from gencore.graph.stage import Stage
-from gencore.ops.epilogue import Epilogue
 
 Lifetime = tuple[int, int]
 """The first and the last step that use a buffer."""
@@ -50,26 +49,24 @@ def in_place(
     Each element of the input must be read for the last time before it is written, or by the same
     thread that then writes it.
     """
-    passes: list[tuple[Epilogue, tuple[View, ...]]] = []
-    for stage in stages:
-        passes += [(stage.epilogue, stage.operands), *((e, ()) for e in stage.epilogue.afterwards)]
-    writes: dict[Buffer, tuple[int, View]] = {}
-    last_reads: dict[Buffer, tuple[int, list[View | None]]] = {}
-    for step, (epilogue, operands) in enumerate(passes):
-        writes |= {store.view.buffer: (step, store.view) for store in epilogue.stores}
-        reads: defaultdict[Buffer, list[View | None]] = defaultdict(list)
-        for load in epilogue.loads:
-            reads[load.view.buffer].append(load.view)
-        for operand in operands:
-            reads[operand.buffer].append(None)  # No thread of its own reads an operand's element.
+    writes: dict[Buffer, tuple[int, int, View]] = {}
+    last_reads: dict[Buffer, tuple[int, set[tuple[int, View | None]]]] = {}
+    for step, stage in enumerate(stages):
+        reads: defaultdict[Buffer, set[tuple[int, View | None]]] = defaultdict(set)
+        for operand in stage.operands:
+            reads[operand.buffer].add((0, None))  # Many threads read each of its elements.
+        for level, epilogue in enumerate((stage.epilogue, *stage.epilogue.afterwards)):
+            writes |= {store.view.buffer: (step, level, store.view) for store in epilogue.stores}
+            for load in epilogue.loads:
+                reads[load.view.buffer].add((level, load.view))
         last_reads |= {buffer: (step, views) for buffer, views in reads.items()}
 
     def may_share(output: View, source: View) -> bool:
         if output.buffer not in writes or source.buffer not in last_reads:
             return True
-        (written, store), (read, views) = writes[output.buffer], last_reads[source.buffer]
-        same = replace(store, buffer=source.buffer)
-        return read < written or (read == written and all(view == same for view in views))
+        (written, level, store), (read, views) = writes[output.buffer], last_reads[source.buffer]
+        same = {(level, replace(store, buffer=source.buffer))}
+        return read < written or (read == written and views == same)
 
     return frozenset(
         (i, j)

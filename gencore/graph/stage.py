@@ -38,6 +38,10 @@ class OpenStage:
     loads: set[Term] = field(default_factory=set)
     nodes: int = 0
 
+    def can_read(self, written: Time) -> bool:
+        """Whether it starts after that time. A finish may share a kernel with what it finishes."""
+        return written < (self.time[:-1] if self.is_finish else self.time)
+
     def store(self, term: Term, view: View, overflow: Overflow) -> None:
         """Adds a store."""
         term, overflow = before_rounding(term, view.dtype, overflow)

@@ -9,6 +9,7 @@ from gencore.core.tensor import VECTOR_BYTES
 from gencore.kernel import params
 from gencore.kernel.epilogue import EpilogueSpec, describe, vector_width
 from gencore.kernel.params import Argument
+from gencore.kernel.partials import Coverage, Partial, partial
 from gencore.kernel.tensor_map import TensorMap, tma_can_address
 from gencore.ops.epilogue import Epilogue
 
@@ -24,6 +25,11 @@ class Fragments:
     strips: int
     strip_stride: int  # Rows from one strip to the next.
     count: int  # Fragments in a strip, of 8 accumulators' width each.
+
+    def bands(self, rows: int) -> int:
+        """How many warps, one below the other, have any of `rows` rows."""
+        whole, rest = divmod(rows, self.strips * self.strip_stride)
+        return (whole * self.strip_stride + min(rest, self.strip_stride) + 15) // STRIP_ROWS
 
     def line_bytes(self, element_bytes: int, most_bytes: int) -> int:
         """The widest power of two, up to `most_bytes`, that divides a row of such elements."""
@@ -42,11 +48,16 @@ class RowsDriver:
     width: int
     passes_in_flight: int
     prefetch_columns: int  # Columns in a cache line of the widest full-size input; 0 if none.
+    partials: tuple[Partial, ...] = ()
+    warps: int = 1  # Those of a block that run it, if any has a part of a reduction to itself.
+    most_line_bytes: int = 256
 
     @property
     def line_bytes(self) -> int:
         """One staged row."""
-        return self.fragments.line_bytes(self.fragments.accumulator.size_bytes, 256)
+        return self.fragments.line_bytes(
+            self.fragments.accumulator.size_bytes, self.most_line_bytes
+        )
 
     @property
     def chunk_fragments(self) -> int:
@@ -111,7 +122,7 @@ Driver = RowsDriver | TmaDriver
 
 
 def rows_driver(
-    epilogue: Epilogue, fragments: Fragments, sum_dtype: DType
+    epilogue: Epilogue, fragments: Fragments, sum_dtype: DType, coverage: Coverage | None = None
 ) -> tuple[RowsDriver, EpilogueSpec, list[Argument]]:
     """The general driver, with its epilogue and arguments."""
     plain = RowsDriver(fragments, sum_dtype, 1, 1, 0)
@@ -126,14 +137,25 @@ def rows_driver(
         passes_in_flight=4 if lane_bytes <= 48 else 2,  # What the registers hold.
         prefetch_columns=widest_bytes and _CACHE_LINE_BYTES // widest_bytes,
     )
-    return driver, spec, arguments
+    if not epilogue.reductions:
+        return driver, spec, arguments
+    assert coverage is not None
+    # A lane keeps its columns from pass to pass, so a row must not be longer than a warp.
+    driver = replace(driver, most_line_bytes=min(256, 32 * width * sum_dtype.size_bytes))
+    bands, partials = fragments.bands(coverage.rows), []
+    for total, each in zip(spec.totals, epilogue.reductions, strict=True):
+        part, more = partial(total, each.view, coverage, bands, driver.chunk_columns, width)
+        partials.append(part)
+        arguments += more
+    return replace(driver, partials=tuple(partials), warps=coverage.warps or 1), spec, arguments
 
 
 def tma_can_store(epilogue: Epilogue) -> bool:
     """Whether the TMA driver takes an epilogue over (slices, two batch axes, rows, columns)."""
     out, *others = epilogue.views
     return (
-        len(others) == len(epilogue.loads)
+        len(epilogue.stores) == 1
+        and not epilogue.reductions
         and len(out.shape) == 5
         and epilogue.triangle is None
         and out.dtype.kind != "complex"

@@ -15,6 +15,7 @@ from gencore.ops.epilogue import (
     Load,
     Overflow,
     Scalar,
+    Total,
     Triangle,
 )
 
@@ -73,6 +74,16 @@ class Output:
 
 
 @dataclass(frozen=True)
+class TotalSpec:
+    """One line's values, combined (include/total.cuh)."""
+
+    name: str
+    value: int
+    dtype: DType
+    operation: str
+
+
+@dataclass(frozen=True)
 class EpilogueSpec:
     """The context of epilogue/function.cuh.j2."""
 
@@ -80,7 +91,9 @@ class EpilogueSpec:
     rank: int
     lines: tuple[Line, ...]
     outputs: tuple[Output, ...]
+    totals: tuple[TotalSpec, ...]
     triangle: Triangle | None
+    is_rough: bool  # Whether a line uses a function's rough form.
     stores_itself: bool  # False if the driver stores the outputs through tensor maps.
 
     @property
@@ -89,12 +102,27 @@ class EpilogueSpec:
         return [line.detail for line in self.lines if isinstance(line.detail, Access)]
 
     @property
+    def given_totals(self) -> dict[str, DType]:
+        """The finished totals that it takes, if it is an `afterwards`."""
+        return {str(line.detail): line.dtype for line in self.lines if line.kind == "total"}
+
+    @property
     def headers(self) -> list[str]:
         """The helpers that its lines call."""
-        dtypes = [self.sum_dtype, *(line.dtype for line in self.lines)]
+        return self.headers_of(self)
+
+    @staticmethod
+    def headers_of(*specs: "EpilogueSpec") -> list[str]:
+        """The helpers that any of them calls, each after those that it uses."""
+        lines = [line for spec in specs for line in spec.lines]
+        dtypes = [spec.sum_dtype for spec in specs] + [line.dtype for line in lines]
+        reduces, is_rough = any(s.totals for s in specs), any(s.is_rough for s in specs)
         needs = {
+            "arch/approximate.cuh": is_rough,
             "include/complex.cuh": any(dtype.kind == "complex" for dtype in dtypes),
-            "epilogue/functions.cuh": any(line.kind == "apply" for line in self.lines),
+            "include/functions.cuh": reduces or any(line.kind == "apply" for line in lines),
+            "include/rough.cuh": is_rough,
+            "include/total.cuh": reduces,
         }
         return [header for header, needed in needs.items() if needed]
 
@@ -107,15 +135,21 @@ def moves_vectors(view: View, width: int) -> bool:
 def vector_width(epilogue: Epilogue) -> int:
     """How many columns a lane takes at once: a full vector if the first output allows, else 1."""
     full = (view for view in epilogue.views if view.strides[-1] and any(view.strides[:-1]))
-    first = epilogue.views[0]
+    first = epilogue.leading_view
     width = min(_MAX_WIDTH, VECTOR_BYTES // min(view.dtype.size_bytes for view in (first, *full)))
-    return width if epilogue.shape[-1] % width == 0 and moves_vectors(first, width) else 1
+    follows = moves_vectors(first, width) or not (epilogue.stores or first.strides[-1])
+    return width if epilogue.shape[-1] % width == 0 and follows else 1
 
 
 def describe(
-    epilogue: Epilogue, sum_dtype: DType, width: int, *, stores_itself: bool = True
+    epilogue: Epilogue,
+    sum_dtype: DType,
+    width: int,
+    *,
+    stores_itself: bool = True,
+    prefix: str = "",
 ) -> tuple[EpilogueSpec, list[Argument]]:
-    """Separates an epilogue's structure from its arguments."""
+    """Separates an epilogue's structure from its arguments, whose names start with `prefix`."""
     arguments: list[Argument] = []
 
     def tensor(name: str, view: View, meaning: str, *, written: bool) -> None:
@@ -131,30 +165,44 @@ def describe(
             mirrored = epilogue.triangle is not None and (
                 step.mirrored or not epilogue.triangle.mirror
             )
-            detail = Access.of(f"in{loads}", step.view, width, mirrored=mirrored)
+            detail = Access.of(f"{prefix}in{loads}", step.view, width, mirrored=mirrored)
             tensor(detail.name, step.view, "an input of the epilogue", written=False)
             loads += 1
         elif isinstance(step, Scalar):
-            detail = f"scalar{scalars}"
+            detail = f"{prefix}scalar{scalars}"
             arguments.append(params.scalar(detail, step, "a number in the epilogue"))
             scalars += 1
         elif isinstance(step, Apply):
             detail = step.function.cxx.format(*(f"v{value}" for value in step.arguments))
+        elif isinstance(step, Total):
+            detail = f"total{step.number}"
         elif isinstance(step, Cast | Constant):
             detail = step
         lines.append(Line(type(step).__name__.lower(), step.dtype, detail))
 
     outputs = []
     for number, store in enumerate(epilogue.stores):
-        name, view = f"out{number}", store.view
+        name, view = f"{prefix}out{number}", store.view
         access = Access(
             name, view.dtype, True, "kAdjacent" if moves_vectors(view, width) else "kStrided"
         )
         outputs.append(Output(store.value, access, store.overflow))
         if stores_itself:
             tensor(name, view, "an output", written=True)
+    totals = tuple(
+        TotalSpec(f"total{number}", each.value, each.view.dtype, each.function.name.title())
+        for number, each in enumerate(epilogue.reductions)
+    )
+    is_rough = any(isinstance(step, Apply) and step.function.tolerance for step in epilogue.steps)
     rank = len(epilogue.shape)
     spec = EpilogueSpec(
-        sum_dtype, rank, tuple(lines), tuple(outputs), epilogue.triangle, stores_itself
+        sum_dtype,
+        rank,
+        tuple(lines),
+        tuple(outputs),
+        totals,
+        epilogue.triangle,
+        is_rough,
+        stores_itself,
     )
     return spec, arguments

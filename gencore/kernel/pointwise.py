@@ -1,9 +1,10 @@
-"""The kernel that runs an epilogue on its own, or finishes a split product."""
+"""The kernels that run an epilogue on its own, or finish a split product."""
 
 from dataclasses import dataclass
 from typing import ClassVar
 
 from gencore.kernel.epilogue import Access, EpilogueSpec
+from gencore.kernel.parts import Part
 
 
 @dataclass(frozen=True)
@@ -18,18 +19,53 @@ class PointwiseSpec:
     epilogue: EpilogueSpec
     width: int
     passes: int
-    partials: Access | None
-
-    @property
-    def finishes(self) -> bool:
-        """Whether its `Sum` comes from the slices of a split product."""
-        return self.partials is not None
+    slices: Access | None  # Those of a split product, whose sum is the epilogue's `Sum`.
 
     @property
     def name(self) -> str:
-        job = "finish" if self.finishes else "pointwise"
+        job = "finish" if self.slices else "pointwise"
         return f"{job}_{self.epilogue.outputs[0].access.dtype.short}"
 
     @property
     def headers(self) -> list[str]:
         return self.epilogue.headers
+
+
+@dataclass(frozen=True)
+class ReduceSpec:
+    """The context of kernels/reduce.cu.j2."""
+
+    template: ClassVar[str] = "kernels/reduce.cu.j2"
+    cluster_blocks: ClassVar[int] = 1
+    threads: ClassVar[int] = 512
+
+    epilogue: EpilogueSpec
+    afterwards: EpilogueSpec
+    reduced: tuple[bool, ...]  # For each axis.
+    width: int
+    passes: int
+    slices: Access | None  # As for `PointwiseSpec`.
+    guard: Part | None
+
+    @property
+    def name(self) -> str:
+        return f"reduce_{self.afterwards.outputs[0].access.dtype.short}"
+
+    @property
+    def headers(self) -> list[str]:
+        guard = self.guard.headers if self.guard else ()
+        return EpilogueSpec.headers_of(self.epilogue, self.afterwards) + list(guard)
+
+    @property
+    def reduced_axes(self) -> str:
+        """`reduced` as a binary literal."""
+        return bin(sum(1 << axis for axis, reduced in enumerate(self.reduced) if reduced))
+
+    @property
+    def kept(self) -> int:
+        """The totals that one vector's elements go to."""
+        return 1 if self.reduced[-1] else self.width
+
+    @property
+    def shared_bytes(self) -> int:
+        return self.threads * self.kept * max(t.dtype.size_bytes for t in self.epilogue.totals)

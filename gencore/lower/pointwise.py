@@ -3,19 +3,20 @@
 import itertools
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 
 from gencore.core.arithmetic import ceil_div
-from gencore.core.dtypes import F32
-from gencore.core.tensor import View, merged_shape
+from gencore.core.tensor import View
 from gencore.kernel import params
-from gencore.kernel.epilogue import Access, describe, vector_width
+from gencore.kernel.epilogue import describe, vector_width
 from gencore.kernel.launch import Launch
 from gencore.kernel.pointwise import PointwiseSpec
 from gencore.kernel.target import Target
-from gencore.ops.epilogue import Epilogue, Sum
+from gencore.lower import space
+from gencore.lower.reduce import lower_reductions, through_memory
+from gencore.ops.epilogue import Epilogue
 
 _PASSES = 4
+_MAX_UNROLLED_STEPS = 64
 _MAX_ELEMENTS = 2**30
 
 
@@ -25,32 +26,14 @@ def lower_pointwise(
     """Runs `epilogue`. Its `Sum` is that of `partials` along their extra first axis, or zero."""
     if not all(epilogue.shape):
         return []
-    if partials is None:
-        return [_launch(piece, target) for piece, _ in _pieces(*_canonical(epilogue, []))]
-    slices, stride = partials.shape[0], partials.strides[0]
-    first = replace(partials, shape=partials.shape[1:], strides=partials.strides[1:])
-    return [
-        _launch(
-            piece,
-            target,
-            replace(view, shape=(slices, *view.shape), strides=(stride, *view.strides)),
-        )
-        for piece, (view,) in _pieces(*_canonical(epilogue, [first]))
-    ]
-
-
-def _canonical(epilogue: Epilogue, others: list[View]) -> tuple[Epilogue, list[View]]:
-    """Axes in the order of the first output's memory, merged where every view allows."""
-    rank = len(epilogue.shape)
-    free = rank - 2 if epilogue.triangle else rank
-    steps = epilogue.views[0].strides
-    order = [*sorted(range(free), key=lambda axis: -abs(steps[axis])), *range(free, rank)]
-    shape = merged_shape(epilogue.views + others, order[:free]) + epilogue.shape[free:] or (1,)
-
-    def change(view: View) -> View:
-        return view.permute(order).reshaped(shape)
-
-    return epilogue.map_views(change), [change(view) for view in others]
+    if epilogue.reductions and epilogue.triangle:
+        storing, reducing = through_memory(epilogue)
+        return lower_pointwise(storing, target, partials) + lower_pointwise(reducing, target)
+    slices = space.Slices(partials) if partials else None
+    if epilogue.reductions:
+        return lower_reductions(epilogue, target, slices)
+    pieces = _pieces(*space.canonical(epilogue, [slices.first] if slices else []))
+    return [_launch(piece, others, slices, target) for piece, others in pieces]
 
 
 def _pieces(epilogue: Epilogue, others: list[View]) -> Iterator[tuple[Epilogue, list[View]]]:
@@ -70,23 +53,16 @@ def _pieces(epilogue: Epilogue, others: list[View]) -> Iterator[tuple[Epilogue, 
         yield epilogue.map_views(cut), [cut(view) for view in others]
 
 
-def _launch(epilogue: Epilogue, target: Target, partials: View | None = None) -> Launch:
+def _launch(
+    epilogue: Epilogue, others: list[View], slices: space.Slices | None, target: Target
+) -> Launch:
     width = 1 if epilogue.triangle else vector_width(epilogue)
-    sum_dtype = next((step.dtype for step in epilogue.steps if isinstance(step, Sum)), F32)
-    epilogue_spec, arguments = describe(epilogue, sum_dtype, width)
+    epilogue_spec, arguments = describe(epilogue, space.sum_dtype(epilogue), width)
     sizes = (*epilogue.shape[:-1], epilogue.shape[-1] // width)
     arguments.append(params.divisor("sizes", sizes, "vectors along each axis"))
     arguments.append(params.integer("vectors", math.prod(sizes), "the number of vectors"))
-    access = None
-    if partials is not None:
-        access = Access.of("partials", partials, width)
-        arguments += [
-            params.pointer("partials", partials, "each slice's sums"),
-            params.long("partials_strides", partials.strides[1:], "a slice's strides, in elements"),
-            params.long("slice_stride", partials.strides[0], "from one slice to the next"),
-            params.integer("slices", partials.shape[0], "the number of slices"),
-        ]
-    spec = PointwiseSpec(epilogue_spec, width, 1 if access else _PASSES, access)
-    return Launch.of(
-        spec, target.arch, ceil_div(math.prod(sizes), spec.threads * spec.passes), arguments
-    )
+    access, slice_arguments = slices.bind(others[0], width) if slices else (None, [])
+    is_heavy = slices or len(epilogue.steps) > _MAX_UNROLLED_STEPS or len(epilogue.loads) > 8
+    spec = PointwiseSpec(epilogue_spec, width, 1 if is_heavy else _PASSES, access)
+    blocks = ceil_div(math.prod(sizes), spec.threads * spec.passes)
+    return Launch.of(spec, target.arch, blocks, arguments + slice_arguments)

@@ -9,8 +9,10 @@ from gencore.kernel.config import Config, KernelName
 from gencore.kernel.launch import Launch
 from gencore.kernel.target import Target
 from gencore.lower import gemm, specialized
+from gencore.lower.driver import can_reduce
 from gencore.lower.pointwise import lower_pointwise
 from gencore.lower.product import Candidate, Product
+from gencore.lower.reduce import through_memory
 from gencore.ops.epilogue import Epilogue
 from gencore.ops.gemm import Gemm
 from gencore.ops.problem import Problem
@@ -35,8 +37,9 @@ def lower_problem(
     """The launches that the cost model expects to be fastest. Scratch memory is in new buffers."""
     if not problem.terms or not all(problem.shape):
         return lower_pointwise(epilogue, target)
-    products = _PRODUCTS[type(problem)](problem, operands, epilogue)
-    return [launch for product in products for launch in next(_ranked(product, config, target))]
+    products, rest = _products(problem, operands, epilogue)
+    launches = [each for product in products for each in next(_ranked(product, config, target))]
+    return launches + (lower_pointwise(rest, target) if rest else [])
 
 
 def configurations(
@@ -49,12 +52,23 @@ def configurations(
     """Every legal configuration that agrees with `config`, the most promising first."""
     if not problem.terms or not all(problem.shape):
         return []
-    product = next(iter(_PRODUCTS[type(problem)](problem, operands, epilogue)))
+    product = _products(problem, operands, epilogue)[0][0]
     found = (
         next(each.config for each in launches if each.config)
         for launches in _ranked(product, config, target)
     )
     return list(dict.fromkeys(found))
+
+
+def _products(
+    problem: Problem, operands: tuple[View, View], epilogue: Epilogue
+) -> tuple[list[Product], Epilogue | None]:
+    """The products, and the reductions that must follow them because they cannot do them."""
+    products = list(_PRODUCTS[type(problem)](problem, operands, epilogue))
+    if not epilogue.reductions or (len(products) == 1 and can_reduce(products[0])):
+        return products, None
+    storing, reducing = through_memory(epilogue)
+    return list(_PRODUCTS[type(problem)](problem, operands, storing)), reducing
 
 
 def _ranked(product: Product, config: Config, target: Target) -> Iterator[list[Launch]]:

@@ -139,6 +139,11 @@ class Product:
         return self.epilogue.shape[-1]
 
     @property
+    def column_axes(self) -> int:
+        """How many of the index space's last axes count columns."""
+        return 1
+
+    @property
     def terms(self) -> int:
         """Products in one sum."""
         return self.a.depth * len(self.a.segments)

@@ -14,6 +14,7 @@ from gencore.kernel.specialized import SpecializedSpec, Tiling
 from gencore.kernel.target import Target
 from gencore.kernel.wgmma import ATOM_M, Scheme
 from gencore.lower import split_k
+from gencore.lower.driver import rows_driver, with_finish
 from gencore.lower.prepare import Preparation, prepare
 from gencore.lower.product import Candidate, Product
 from gencore.lower.specialized_cost import Estimator
@@ -133,7 +134,7 @@ def _launches(
         launch = _launch(
             packed, product.label, tiling, preparation.sum_dtype, config.stages, target
         )
-        return [launch]
+        return with_finish(packed, launch, target)
 
     return before + split_k.split(product, preparation.sum_dtype, slices, target, main)
 
@@ -154,10 +155,13 @@ def _launch(
         product.b.tma_loader("b", tiling.b),
         product.output_map(),
     )
-    make_driver = (
-        drivers.tma_driver if drivers.tma_can_store(product.epilogue) else drivers.rows_driver
+    items = (product.tiles(rows, columns) or 0) * product.slices
+    blocks = min(items, max(1, target.sm_count // tiling.cluster_blocks)) * tiling.cluster_blocks
+    driver, epilogue, arguments = (
+        drivers.tma_driver(product.epilogue, tiling.fragments, sum_dtype)
+        if drivers.tma_can_store(product.epilogue)
+        else rows_driver(product, tiling.fragments, sum_dtype, blocks, 4 * tiling.consumers)
     )
-    driver, epilogue, arguments = make_driver(product.epilogue, tiling.fragments, sum_dtype)
     guard, guard_arguments = product.guard()
     spec = SpecializedSpec(
         label,
@@ -171,11 +175,7 @@ def _launch(
         driver,
         guard,
     ).fitted(stages, target)
-    items = (product.tiles(rows, columns) or 0) * product.slices
-    clusters = min(items, max(1, target.sm_count // tiling.cluster_blocks))
     arguments = (
         [argument for part in parts for argument in part.arguments] + arguments + guard_arguments
     )
-    return Launch.of(
-        spec, target.arch, clusters * tiling.cluster_blocks, arguments, spec.config(product.slices)
-    )
+    return Launch.of(spec, target.arch, blocks, arguments, spec.config(product.slices))

@@ -15,6 +15,7 @@ from gencore.lower.product import Product
 from gencore.ops.epilogue import Epilogue, Store, Sum
 
 _MAX_PARTIALS_BYTES = 64 * 2**20
+_FEWEST_REDUCING_STEPS = 256  # Reducing after a split can take two launches more, not one.
 _MAX_S32_TERMS = (2**31 - 1) // 128**2
 
 
@@ -44,6 +45,8 @@ def slice_counts(
         return [pinned]
     slice_bytes = math.prod(product.batches) * product.rows * product.columns * sum_dtype.size_bytes
     most = min(steps // 4, min(room_bytes, _MAX_PARTIALS_BYTES) // slice_bytes)
+    if product.epilogue.reductions and steps < _FEWEST_REDUCING_STEPS:
+        return [fewest]
     filling = (min(waves * slots // tiles, most) for waves in (1, 2, 3))
     return sorted({fewest, *(count for count in filling if count > fewest)})
 

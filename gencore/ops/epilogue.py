@@ -51,6 +51,14 @@ class Side:
 
 
 @dataclass(frozen=True)
+class Total:
+    """In an `afterwards`: the finished value of the reduction with this position."""
+
+    number: int
+    dtype: DType
+
+
+@dataclass(frozen=True)
 class Cast:
     """An earlier step's value, rounded to `dtype`."""
 
@@ -68,7 +76,7 @@ class Apply:
     dtype: DType
 
 
-Step = Sum | Load | Scalar | Constant | Side | Cast | Apply
+Step = Sum | Load | Scalar | Constant | Side | Total | Cast | Apply
 
 
 def arguments_of(step: Step) -> tuple[int, ...]:
@@ -98,7 +106,8 @@ class Store:
 class Reduction:
     """Combines a step's values into totals: all the elements that `view` sends to one place.
 
-    The view's buffer is dense and never exists. Only the epilogue's `afterwards` may load from it.
+    The view's buffer never exists. It numbers the totals in the row-major order of the `afterwards`
+    that uses them.
     """
 
     value: int
@@ -143,6 +152,32 @@ class Epilogue:
         """Everything that is written or read, the first output first."""
         parts: list[Store | Load | Reduction] = [*self.stores, *self.loads, *self.reductions]
         return [part.view for part in parts]
+
+    @property
+    def leading_view(self) -> View:
+        """The view whose layout a kernel should follow: the first output, or the largest input."""
+        if self.stores:
+            return self.stores[0].view
+        return min(self.views, key=lambda view: view.strides.count(0))
+
+    def only(self, afterwards: "Epilogue", *, stores: bool) -> Self:
+        """Without the other `afterwards`, what only they need, and perhaps the stores."""
+        numbers = [step.number for step in afterwards.steps if isinstance(step, Total)]
+        renumbered = afterwards.expand(
+            lambda s, _: [Total(numbers.index(s.number), s.dtype) if isinstance(s, Total) else s]
+        )
+        part = replace(
+            self,
+            stores=self.stores if stores else (),
+            reductions=tuple(self.reductions[number] for number in numbers),
+            afterwards=(renumbered,),
+        )
+        needed = {store.value for store in part.stores} | {r.value for r in part.reductions}
+        for position in reversed(range(len(self.steps))):
+            if position in needed:
+                needed.update(arguments_of(self.steps[position]))
+        keep = (position in needed for position in range(len(self.steps)))
+        return part.expand(lambda step, _: [step] if next(keep) else [])
 
     def map_views(self, change: Callable[[View], View]) -> Self:
         """The same program over another index space."""

@@ -1,11 +1,11 @@
 """The pointwise functions: each one's C++ spelling beside its NumPy meaning.
 
-The spellings call templates/epilogue/functions.cuh.
+The spellings call templates/include/functions.cuh and rough.cuh.
 """
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 
@@ -19,6 +19,7 @@ class Function:
     # Its type: the arguments', that made floating, the type of one component, or bool.
     result: Literal["same", "float", "real", "bool"] = "same"
     takes_complex: bool = False
+    tolerance: tuple[float, float] | None = None  # A rough form's relative and absolute error.
 
 
 def _sigmoid(np: Any, x: Any) -> Any:
@@ -98,3 +99,15 @@ RELU_BACKWARD = Function(
 SILU_SLOPE = Function("silu_slope", "silu_slope({0})", _silu_slope, "float")
 GELU_SLOPE = Function("gelu_slope", "gelu_slope({0})", _gelu_slope, "float")
 GELU_TANH_SLOPE = Function("gelu_tanh_slope", "gelu_tanh_slope({0})", _gelu_tanh_slope, "float")
+
+ROUGH = {
+    function: replace(function, cxx=cxx, tolerance=tolerance)
+    for function, cxx, tolerance in (
+        (EXP, "rough_exp({0})", (2**-16, 2**-126)),
+        (SIGMOID, "rough_sigmoid({0})", (2**-16, 2**-126)),
+        (SILU, "{0} * rough_sigmoid({0})", (2**-16, 2**-119)),
+        (GELU_TANH, "rough_gelu_tanh({0})", (2**-15, 2**-119)),
+        (GELU, "rough_gelu({0})", (2**-14, 2**-25)),
+    )
+}
+"""Cheaper float32 forms, whose error is a small part of a 16-bit result's last place."""

@@ -51,6 +51,10 @@ def _evaluate(node: Node, arguments: list[Expected]) -> Expected:
         case nodes.Map(function, dtypes):
             converted = list(map(_converted, arguments, dtypes))
             result = propagate(lambda *xs: function.numpy(np, *xs), converted, dtypes[-1])
+            if function.tolerance:
+                relative, absolute = function.tolerance
+                slack = np.nan_to_num(relative * abs(result.values), posinf=0) + absolute
+                result = Expected(result.values, result.error + slack)
             return _converted(result, node.compute)
         case nodes.Round(overflow):
             return arguments[0].cast(node.dtype, overflow)

@@ -5,7 +5,7 @@ GC_DEVICE s64 magnitude(s64 x) { return x < 0 ? -x : x; }
 
 template <class T> GC_DEVICE T maximum(T x, T y) { return x > y || x != x ? x : y; }
 template <class T> GC_DEVICE T minimum(T x, T y) { return x < y || x != x ? x : y; }
-template <class T> GC_DEVICE T relu(T x) { return maximum(x, T(0)); }
+template <class T> GC_DEVICE T relu(T x) { return x <= 0 ? T(0) : x; }
 template <class T> GC_DEVICE T relu_backward(T dy, T x) { return x <= 0 ? T(0) : dy; }
 
 template <class T> GC_DEVICE T reciprocal_sqrt(T x) { return 1 / sqrt(x); }

@@ -1,0 +1,42 @@
+"""A product's epilogue in either matrix kernel: its driver, and the launch that finishes totals."""
+
+from dataclasses import replace
+
+from gencore.core.dtypes import DType
+from gencore.kernel import drivers
+from gencore.kernel.epilogue import EpilogueSpec
+from gencore.kernel.launch import Launch
+from gencore.kernel.params import Argument
+from gencore.kernel.partials import Coverage
+from gencore.kernel.target import Target
+from gencore.lower.product import Product
+from gencore.lower.reduce import finish
+
+
+def _coverage(product: Product) -> Coverage:
+    return Coverage(product.batches, product.rows, product.columns, product.column_axes)
+
+
+def can_reduce(product: Product) -> bool:
+    """Whether a matrix kernel can do the reductions of the product's epilogue."""
+    coverage, epilogue = _coverage(product), product.epilogue
+    return not epilogue.triangle and all(coverage.sides(r.view) for r in epilogue.reductions)
+
+
+def rows_driver(
+    product: Product,
+    fragments: drivers.Fragments,
+    sum_dtype: DType,
+    blocks: int = 0,
+    warps: int = 0,
+) -> tuple[drivers.RowsDriver, EpilogueSpec, list[Argument]]:
+    """The general driver. A persistent kernel gives its blocks, and their warps that run it."""
+    coverage = replace(_coverage(product), blocks=blocks, warps=warps)
+    return drivers.rows_driver(product.epilogue, fragments, sum_dtype, coverage)
+
+
+def with_finish(product: Product, main: Launch, target: Target) -> list[Launch]:
+    """The product's launch, and those that finish its reductions."""
+    views = {argument.field.name: argument.views for argument in main.arguments}
+    parts = [views[f"total{number}"][0] for number in range(len(product.epilogue.reductions))]
+    return [main, *finish(product.epilogue, parts, target, product.guard())]

@@ -1,0 +1,55 @@
+"""The index space of a kernel that runs an epilogue on its own."""
+
+from dataclasses import replace
+
+from gencore.core.dtypes import F32, DType
+from gencore.core.tensor import Shape, View, merged_shape
+from gencore.kernel import params
+from gencore.kernel.epilogue import Access
+from gencore.kernel.params import Argument
+from gencore.ops.epilogue import Epilogue, Sum
+
+
+class Slices:
+    """The slices of a split product: the first one, and how the others follow it in memory."""
+
+    def __init__(self, stacked: View) -> None:
+        self.count, self.stride = stacked.shape[0], stacked.strides[0]
+        self.first = replace(stacked, shape=stacked.shape[1:], strides=stacked.strides[1:])
+
+    def bind(self, first: View, width: int) -> tuple[Access, list[Argument]]:
+        """What epilogue/slices.cuh.j2 needs, with `first` in the launch's index space."""
+        stacked = replace(
+            first, shape=(self.count, *first.shape), strides=(self.stride, *first.strides)
+        )
+        return Access.of("partials", stacked, width), [
+            params.pointer("partials", stacked, "each slice's sums"),
+            params.long("partials_strides", first.strides, "a slice's strides, in elements"),
+            params.long("slice_stride", self.stride, "from one slice to the next"),
+            params.integer("slices", self.count, "the number of slices"),
+        ]
+
+
+def canonical(epilogue: Epilogue, others: list[View]) -> tuple[Epilogue, list[View]]:
+    """Axes in the order of the leading view's memory, merged where every view allows."""
+    rank = len(epilogue.shape)
+    free = rank - 2 if epilogue.triangle else rank
+    steps = (epilogue.leading_view if epilogue.stores or not others else others[0]).strides
+    order = [
+        *sorted(range(free), key=lambda axis: -abs(steps[axis]) or -(2**63)),
+        *range(free, rank),
+    ]
+    shape = merged_shape(epilogue.views + others, order[:free]) + epilogue.shape[free:] or (1,)
+    return reshaped(
+        epilogue.map_views(lambda v: v.permute(order)), [v.permute(order) for v in others], shape
+    )
+
+
+def reshaped(epilogue: Epilogue, others: list[View], shape: Shape) -> tuple[Epilogue, list[View]]:
+    """Both over an index space whose axes every view can follow."""
+    return epilogue.map_views(lambda v: v.reshaped(shape)), [v.reshaped(shape) for v in others]
+
+
+def sum_dtype(epilogue: Epilogue) -> DType:
+    """The type of the epilogue's `Sum`."""
+    return next((step.dtype for step in epilogue.steps if isinstance(step, Sum)), F32)

@@ -1,0 +1,65 @@
+// Running sums and maxima. Every step has a fixed order, so the same call gives the same bits.
+struct Add {
+  template <class T> static GC_DEVICE T identity() { return {}; }
+  template <class T> static GC_DEVICE T combine(T x, T y) { return x + y; }
+};
+struct Maximum {
+  template <class T> static GC_DEVICE T identity() { return convert<T>(-infinity()); }
+  template <class T> static GC_DEVICE T combine(T x, T y) { return maximum(x, y); }
+};
+
+// kWidth totals side by side.
+template <class Operation, class T, int kWidth>
+struct Total {
+  using Values = Vector<T, kWidth>;
+  Values values;
+
+  GC_DEVICE Total() {
+#pragma unroll
+    for (int i = 0; i < kWidth; ++i) values.at[i] = Operation::template identity<T>();
+  }
+
+  GC_DEVICE void take(const Values& terms) {
+#pragma unroll
+    for (int i = 0; i < kWidth; ++i) values.at[i] = Operation::combine(values.at[i], terms.at[i]);
+  }
+
+  // Takes adjacent terms that all belong to this one total.
+  template <int kTerms>
+  GC_DEVICE void take(const Vector<T, kTerms>& terms) requires(kWidth == 1 && kTerms > 1) {
+    T all = terms.at[0];
+#pragma unroll
+    for (int i = 1; i < kTerms; ++i) all = Operation::combine(all, terms.at[i]);
+    take(Values{all});
+  }
+
+  // Leaves every lane with the totals of all those whose numbers differ from its own only in the
+  // bits from `first` up to, but without, `end`. Both are powers of two.
+  GC_DEVICE void share_in_warp(int first, int end) {
+    for (int distance = first; distance < end; distance *= 2) {
+      auto words = bit_cast<Vector<u32, sizeof(Values) / 4>>(values);
+#pragma unroll
+      for (u32& word : words.at) word = shuffle_xor(word, distance);
+      take(bit_cast<Values>(words));
+    }
+  }
+
+  // The same among a block's threads, through one `Values` of shared memory for each.
+  GC_DEVICE void share_in_block(int first, int end) {
+    share_in_warp(first, smaller(end, 32));
+    for (int distance = larger(first, 32); distance < end; distance *= 2) {
+      store_shared(shared_base() + thread_index() * sizeof(Values), values);
+      sync_block();
+      take(load_shared<Values>(shared_base() + (thread_index() ^ distance) * sizeof(Values)));
+      sync_block();
+    }
+  }
+
+  // Registers take only constant indices.
+  GC_DEVICE T at(int position) const {
+    T value = values.at[0];
+#pragma unroll
+    for (int i = 1; i < kWidth; ++i) value = i == position ? values.at[i] : value;
+    return value;
+  }
+};
