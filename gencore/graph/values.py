@@ -18,6 +18,8 @@ from gencore.ops.pointwise import Function
 from gencore.ops.problem import Problem
 from gencore.ops.promotion import promote
 
+MAX_ELEMENTS = 2**40
+
 _NUMBER_DTYPES = {bool: BOOL, int: S64, float: F64, complex: C128}
 _ON_NUMBERS: dict[Function, Callable[..., Any]] = {
     pointwise.ADD: operator.add,
@@ -54,6 +56,11 @@ class Traced:
     """An array of a function that is being traced. Operations on it add nodes to the graph."""
 
     def __init__(self, node: Node) -> None:
+        if math.prod(node.shape) > MAX_ELEMENTS and node.arguments:
+            raise UnsupportedError(
+                f"{node.label} would have shape {node.shape}, and the limit is {MAX_ELEMENTS:,} "
+                "elements. Check how the operands broadcast, or divide the problem."
+            )
         self.node = node
         self.recording = current()
         self.recording.nodes.append(node)
