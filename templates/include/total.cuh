@@ -26,7 +26,8 @@ struct Total {
 
   // Takes adjacent terms that all belong to this one total.
   template <int kTerms>
-  GC_DEVICE void take(const Vector<T, kTerms>& terms) requires(kWidth == 1 && kTerms > 1) {
+  GC_DEVICE void take(const Vector<T, kTerms>& terms) {
+    static_assert(kWidth == 1);
     T all = terms.at[0];
 #pragma unroll
     for (int i = 1; i < kTerms; ++i) all = Operation::combine(all, terms.at[i]);

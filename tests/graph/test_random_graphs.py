@@ -35,7 +35,9 @@ def multiplies(x, y):
 
 def step(rng, values):
     x = rng.choice(values[-3:] if rng.random() < 0.6 else values)
-    kind = rng.choice(["unary", "binary", "binary", "binary", "product", "product", "view", "other"])
+    kind = rng.choice(
+        ["unary", "binary", "binary", "binary", "product", "product", "view", "other"]
+    )
     if kind == "binary":
         y = rng.choice([y for y in values if broadcasts(x, y)] or [x])
         return rng.choice(BINARY)(*rng.sample([x, y], 2))

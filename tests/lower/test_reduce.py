@@ -95,7 +95,9 @@ def test_an_epilogue_reduces_rows_columns_and_everything(device, batch, m, n, co
     a, b = integers((*batch, m, 72), "float16"), integers((*batch, n, 72), "float16", 1).mT
     y = a.astype(np.float32) @ b
     expected = y, y.sum(-2) / 2, y.max(-1), y.sum(-1), abs(y).max()
-    for result, values in zip(gc.jit(all_totals)(a, b, config, device=device), expected, strict=True):
+    for result, values in zip(
+        gc.jit(all_totals)(a, b, config, device=device), expected, strict=True
+    ):
         np.testing.assert_array_equal(result, values)
 
 
