@@ -3,13 +3,14 @@
 import math
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from functools import partial
 from itertools import pairwise
 from statistics import median
 from typing import Any
 
 from cuda.bindings import driver
 
-from gencore.core.errors import DeviceError
+from gencore.runtime.driver import check
 
 Contender = Callable[[int], object]
 """Enqueues one call on the input set whose index it is given. It has run once before."""
@@ -18,6 +19,7 @@ DEFAULT_SECONDS = 0.08
 MAX_INPUT_SETS = 1024
 _REPLAY_US = 1000  # Long enough to hide the few microseconds between two replays.
 _TURNS = 4
+_checked = partial(check, action="time a graph")
 
 
 def input_set_count(input_bytes: int) -> int:
@@ -95,9 +97,3 @@ def _median_interval_us(events: Sequence[Any]) -> float:
     return median(
         1e3 * float(_checked(driver.cuEventElapsedTime(*ends))) for ends in pairwise(events)
     )
-
-
-def _checked(returned: tuple[Any, ...]) -> Any:
-    if returned[0]:
-        raise DeviceError(f"Timing failed with {returned[0].name}.")
-    return returned[-1]

@@ -1,0 +1,1 @@
+"""The parts of tools/bench.py. docs/benchmarks.md describes the method."""
