@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import partial
 from itertools import pairwise
-from statistics import median
+from operator import truediv
+from statistics import geometric_mean, median
 from typing import Any
 
 from cuda.bindings import driver
@@ -18,7 +19,7 @@ Contender = Callable[[int], object]
 DEFAULT_SECONDS = 0.08
 MAX_INPUT_SETS = 1024
 _REPLAY_US = 1000  # Long enough to hide the few microseconds between two replays.
-_TURNS = 4
+_MAX_ROUNDS = 16
 _checked = partial(check, action="time a graph")
 
 
@@ -38,18 +39,23 @@ def time_calls(
 
     They enqueue on `stream`, which is not the default stream and whose context is current.
 
-    A busy GPU's clock follows the power that it has just drawn. So contenders take turns of equal
-    length rather than of equal counts, the start of each turn is not counted, and every round
-    reverses the order of the last.
+    A busy GPU's clock follows the power that it drew in the last tenth of a second or so. So
+    contenders take turns of equal length rather than of equal counts, the start of a turn is not
+    counted, every round reverses the order of the last, and they are compared round by round.
     """
     with ExitStack() as cleanup:
         graphs = [_Graph(contender, sets, stream, cleanup) for contender in contenders]
+        fitting = int(seconds * 1e6 / max(graph.replay_us for graph in graphs))
+        rounds = min(max(fitting - fitting % 2, 2), _MAX_ROUNDS)
+        turn_us = seconds * 1e6 / rounds
         turns: dict[_Graph, list[list[Any]]] = {graph: [] for graph in graphs}
-        for turn in range(_TURNS):
-            for graph in reversed(graphs) if turn % 2 else graphs:
-                replays = max(round(seconds * 1e6 / _TURNS / graph.replay_us), 1)
+        for number in range(rounds):
+            for graph in reversed(graphs) if number % 2 else graphs:
+                replays = max(round(turn_us / graph.replay_us), 1)
                 turns[graph].append(graph.replay(replays)[replays // 3 :])
-        return [median(map(_median_interval_us, turns[graph])) / graph.calls for graph in graphs]
+        times = [[_median_interval_us(turn) / g.calls for turn in turns[g]] for g in graphs]
+    paces = list(map(geometric_mean, zip(*times, strict=True)))
+    return [median(map(truediv, own, paces)) * median(paces) for own in times]
 
 
 class _Graph:

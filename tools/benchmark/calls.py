@@ -3,13 +3,11 @@
 from functools import partial
 from typing import Any
 
-from gencore.api.build import build
-from gencore.lower import configurations
-
 import gencore as gc
-from gencore.core.dtypes import FP8
+from gencore.api.build import build
 from gencore.kernel.config import Config
 from gencore.kernel.target import target_of
+from gencore.lower import configurations
 
 from .operands import BETA, convolution_specs, input_specs
 from .rows import Function, Row
@@ -53,7 +51,7 @@ def _traceable(row: Row, config: Config | None) -> Function:
     gemm = partial(gc.gemm, **options)
     if row.op == "gemm_bias_gelu":
         return lambda a, b, bias: gc.gelu(gemm(a, b) + bias, approximate="tanh")
-    if row.dtype in FP8:
+    if row.is_scaled:
         return lambda a, b, sa, sb: gemm(a, b, scale_a=sa, scale_b=sb)
     return lambda a, b: gemm(a, b)
 

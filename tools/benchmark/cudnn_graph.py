@@ -18,7 +18,7 @@ def dgrad_drelu_engines(row: Row) -> dict[str, Function]:
     inputs = empty_inputs(row)
     graph = cudnn.pygraph(
         handle=handle,
-        io_data_type=inputs[0].dtype,
+        io_data_type=cudnn.data_type.HALF,
         intermediate_data_type=cudnn.data_type.FLOAT,
         compute_data_type=cudnn.data_type.FLOAT,
     )

@@ -48,11 +48,11 @@ def drelu_dbn(
 ) -> Arrays:
     """The gradient before a ReLU, then the five vectors of the batch norm before it."""
     normalised = (x - mean) * inv_std
-    grad = torch.where(normalised * scale + bias > 0, dx.to(mean.dtype), 0)
+    grad = torch.where(normalised * scale + bias > 0, dx, 0)  # Widened, it would be stored wide.
     terms = x.numel() // x.shape[1]
     dscale = (grad * normalised).sum((0, 2, 3), keepdim=True)
-    dbias = grad.sum((0, 2, 3), keepdim=True)
+    dbias = grad.sum((0, 2, 3), keepdim=True, dtype=mean.dtype)
     eq_scale_dy = scale * inv_std
     eq_scale_x = -eq_scale_dy * inv_std * dscale / terms
     eq_bias = -eq_scale_dy * dbias / terms - eq_scale_x * mean
-    return grad.to(dx.dtype), dscale, dbias, eq_scale_dy, eq_scale_x, eq_bias
+    return grad, dscale, dbias, eq_scale_dy, eq_scale_x, eq_bias

@@ -1,6 +1,6 @@
 """The shapes and strides of a row's arrays."""
 
-from gencore.core.dtypes import F32, FP8
+from gencore.core.dtypes import F32
 from gencore.core.tensor import Shape, TensorSpec, contiguous_strides
 
 from .rows import Row
@@ -29,7 +29,7 @@ def input_specs(row: Row) -> tuple[TensorSpec, ...]:
     a, b = _matrix(row, m, k, a_letter == "t"), _matrix(row, k, n, b_letter == "t")
     if row.op == "gemm_bias_gelu":
         return a, b, TensorSpec((n,), row.dtype)
-    return (a, b, *[TensorSpec((1,), F32)] * 2) if row.dtype in FP8 else (a, b)
+    return (a, b, *[TensorSpec((1,), F32)] * 2) if row.is_scaled else (a, b)
 
 
 def convolution_specs(row: Row) -> tuple[TensorSpec, TensorSpec, TensorSpec]:

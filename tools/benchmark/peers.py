@@ -4,7 +4,7 @@ from functools import partial
 
 import torch
 
-from gencore.core.dtypes import FP8, S8
+from gencore.core.dtypes import S8
 
 from . import cublas, eager
 from .arrays import Arrays, empty, empty_inputs
@@ -36,8 +36,8 @@ def peer_forms(row: Row) -> dict[str, Function]:
 
 def _gemm_forms(row: Row) -> dict[str, Function]:
     if row.peer == "cublas via bf16":
-        return {row.peer: lambda a, b, sa, sb: (a.bfloat16() @ b.bfloat16()).mul_(sa).mul_(sb)}
-    if row.dtype in FP8:
+        return {row.peer: lambda a, b: a.bfloat16() @ b.bfloat16()}
+    if row.is_scaled:
         return {
             "cublasLt": lambda a, b, sa, sb: torch._scaled_mm(
                 *_k_major(a, b), sa, sb, out_dtype=torch.bfloat16

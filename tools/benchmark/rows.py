@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from gencore.core.dtypes import DType, dtype_of
+from gencore.core.dtypes import FP8, DType, dtype_of
 
 WORKLOADS = Path(__file__).with_name("workloads.csv")
 
@@ -59,6 +59,11 @@ class Row:
     def in_place(self) -> bool:
         """Whether the last input's lower triangle is updated, as in the BLAS."""
         return self.is_rank_update and "fill" not in self.fields
+
+    @property
+    def is_scaled(self) -> bool:
+        """Whether two scales follow the operands, as the peer of an unbatched fp8 row demands."""
+        return self.dtype in FP8 and "b" not in self.fields
 
     @property
     def precision(self) -> str:

@@ -13,7 +13,6 @@ from contextlib import ExitStack
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
-from queue import SimpleQueue
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -30,6 +29,7 @@ Configs = Sequence[Config | None]
 """What to time on a row. None is gencore's default."""
 
 CORES = len(os.sched_getaffinity(0))
+_COMPILED_PEERS = ("torch.compile", "cudnn graph")  # Each compiles in a worker of its own.
 _Compiles = Future[list[Future[Any]]]
 
 
@@ -40,8 +40,6 @@ def run(
 
     It spawns processes, so a script calls it under `if __name__ == "__main__"`.
     """
-    slow = [row for row in work if "torch.compile" in row.peer or row.peer == "cudnn graph"]
-    quick = [row for row in work if row not in slow]
     with ExitStack() as stack:
 
         def threads(count: int) -> ThreadPoolExecutor:
@@ -56,20 +54,17 @@ def run(
         def start_compiles(row: Row, config: Config | None) -> list[Future[Any]]:
             return [compile_once(source) for source in kernel_sources(row, config, arch)]
 
+        lanes: dict[str, tuple[ThreadPoolExecutor, _Worker]] = {}
         finished = []
-        # Peers that take seconds to compile do so in workers of their own, while other rows run.
-        for rows, count in ((quick, 1), (slow, min(len(slow), max(CORES // 2, 1)))):
-            if not rows:
-                continue
-            idle: SimpleQueue[_Worker] = SimpleQueue()
-            for number in range(count):
-                worker = _Worker(folder / "lock", folder / f"{len(finished) + number}.will")
+        for row, configs in work.items():
+            name = next((peer for peer in _COMPILED_PEERS if peer in row.peer), "library")
+            if name not in lanes:
+                worker = _Worker(folder / "lock", folder / f"{name}.will")
                 stack.callback(worker.stop)
-                idle.put(worker)
-            lanes = threads(count)
-            for row in rows:
-                compiles = {c: planner.submit(start_compiles, row, c) for c in work[row]}
-                finished.append(lanes.submit(_run_row, row, compiles, idle, seconds))
+                lanes[name] = threads(1), worker
+            lane, worker = lanes[name]
+            compiles = {config: planner.submit(start_compiles, row, config) for config in configs}
+            finished.append(lane.submit(_run_row, row, compiles, worker, seconds))
         for future in as_completed(finished):
             yield from future.result()
 
@@ -105,7 +100,7 @@ class _Worker:
 def _run_row(
     row: Row,
     compiles: Mapping[Config | None, _Compiles],
-    idle: SimpleQueue[_Worker],
+    worker: _Worker,
     seconds: float,
 ) -> list[Result]:
     results = []
@@ -115,16 +110,12 @@ def _run_row(
                 compiled.result()
         except Exception as error:
             results.append(Result.of_error(row, config, error))
-    worker = idle.get()
-    try:
-        while True:
-            done = {result.key for result in results}
-            left = [config for config in compiles if key_of(row, config) not in done]
-            if not left:
-                return results
-            results += worker.measure(row, left, seconds)
-    finally:
-        idle.put(worker)
+    while True:
+        done = {result.key for result in results}
+        left = [config for config in compiles if key_of(row, config) not in done]
+        if not left:
+            return results
+        results += worker.measure(row, left, seconds)
 
 
 def _warm_up() -> None:
