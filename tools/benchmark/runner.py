@@ -19,6 +19,7 @@ from typing import Any
 from gencore.kernel.config import Config
 from gencore.runtime.driver import gpu_count
 from gencore.runtime.nvrtc import compile_kernel
+from gencore.tuning import store
 from gencore.tuning.timing import DEFAULT_SECONDS
 
 from .calls import kernel_sources
@@ -94,7 +95,7 @@ class _Worker:
 
     def _start(self) -> None:
         self._pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
-        self._started = self._pool.submit(_warm_up)
+        self._started = self._pool.submit(_warm_up, self._lock.parent)
 
 
 def _run_row(
@@ -118,7 +119,8 @@ def _run_row(
         results += worker.measure(row, left, seconds)
 
 
-def _warm_up() -> None:
+def _warm_up(folder: Path) -> None:
+    os.environ[store.VARIABLE] = str(folder)  # No stored winner may stand in for a default.
     if not gpu_count() or not find_spec("torch"):
         raise UsageError("Timing needs an NVIDIA GPU and a CUDA build of PyTorch.")
     from .contest import start_gpu
