@@ -1,11 +1,6 @@
 // Plain accesses. Shared memory is dynamic and is named by its 32-bit address.
 template <class To, class From>
-GC_DEVICE To bit_cast(const From& from) {
-  static_assert(sizeof(To) == sizeof(From));
-  To to;
-  memcpy(&to, &from, sizeof(To));
-  return to;
-}
+GC_DEVICE To bit_cast(From from) { return __builtin_bit_cast(To, from); }
 
 // The built-in type that moves T in the widest accesses that its alignment allows.
 template <int kBytes> struct WordOf;
@@ -15,12 +10,31 @@ template <> struct WordOf<4> { using Type = u32; };
 template <> struct WordOf<8> { using Type = uint2; };
 template <> struct WordOf<16> { using Type = uint4; };
 template <class T>
-struct Words { typename WordOf<alignof(T)>::Type at[sizeof(T) / alignof(T)]; };
+using Word = typename WordOf<alignof(T)>::Type;
+template <class T>
+struct Words {
+  static constexpr int kCount = sizeof(T) / alignof(T);
+  Word<T> at[kCount];
+};
 
 template <class T>
-GC_DEVICE T load_global(const void* from) { return bit_cast<T>(*static_cast<const Words<T>*>(from)); }
+GC_DEVICE T load_global(const void* from) {
+  Words<T> words;
+#pragma unroll
+  for (int i = 0; i < words.kCount; ++i) words.at[i] = static_cast<const Word<T>*>(from)[i];
+  return bit_cast<T>(words);
+}
+template <class T, class Store>
+GC_DEVICE void store_words(void* to, const T& value, Store store) {
+  const Words<T> words = bit_cast<Words<T>>(value);
+#pragma unroll
+  for (int i = 0; i < words.kCount; ++i) store(static_cast<Word<T>*>(to) + i, words.at[i]);
+}
+// The intrinsic is the default store, but one that the compiler cannot take apart.
 template <class T>
-GC_DEVICE void store_global(void* to, const T& value) { *static_cast<Words<T>*>(to) = bit_cast<Words<T>>(value); }
+GC_DEVICE void store_global(void* to, const T& value) {
+  store_words(to, value, [](auto* address, auto word) { __stwb(address, word); });
+}
 GC_DEVICE void prefetch_to_l2(const void* from) { asm volatile("prefetch.global.L2 [%0];" ::"l"(from)); }
 
 // The start of the block's shared memory, aligned to 1024 bytes.
@@ -31,4 +45,6 @@ GC_DEVICE u32 shared_base() {
 template <class T>
 GC_DEVICE T load_shared(u32 from) { return load_global<T>(__cvta_shared_to_generic(from)); }
 template <class T>
-GC_DEVICE void store_shared(u32 to, const T& value) { store_global(__cvta_shared_to_generic(to), value); }
+GC_DEVICE void store_shared(u32 to, const T& value) {
+  store_words(__cvta_shared_to_generic(to), value, [](auto* address, auto word) { *address = word; });
+}
