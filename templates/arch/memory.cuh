@@ -24,16 +24,12 @@ GC_DEVICE T load_global(const void* from) {
   for (int i = 0; i < words.kCount; ++i) words.at[i] = static_cast<const Word<T>*>(from)[i];
   return bit_cast<T>(words);
 }
-template <class T, class Store>
-GC_DEVICE void store_words(void* to, const T& value, Store store) {
-  const Words<T> words = bit_cast<Words<T>>(value);
-#pragma unroll
-  for (int i = 0; i < words.kCount; ++i) store(static_cast<Word<T>*>(to) + i, words.at[i]);
-}
-// The intrinsic is the default store, but one that the compiler cannot take apart.
 template <class T>
 GC_DEVICE void store_global(void* to, const T& value) {
-  store_words(to, value, [](auto* address, auto word) { __stwb(address, word); });
+  const Words<T> words = bit_cast<Words<T>>(value);
+  // The intrinsic is the default store, but one that the compiler cannot take apart.
+#pragma unroll
+  for (int i = 0; i < words.kCount; ++i) __stwb(static_cast<Word<T>*>(to) + i, words.at[i]);
 }
 GC_DEVICE void prefetch_to_l2(const void* from) { asm volatile("prefetch.global.L2 [%0];" ::"l"(from)); }
 
@@ -46,5 +42,7 @@ template <class T>
 GC_DEVICE T load_shared(u32 from) { return load_global<T>(__cvta_shared_to_generic(from)); }
 template <class T>
 GC_DEVICE void store_shared(u32 to, const T& value) {
-  store_words(__cvta_shared_to_generic(to), value, [](auto* address, auto word) { *address = word; });
+  const Words<T> words = bit_cast<Words<T>>(value);
+#pragma unroll
+  for (int i = 0; i < words.kCount; ++i) static_cast<Word<T>*>(__cvta_shared_to_generic(to))[i] = words.at[i];
 }
