@@ -7,7 +7,7 @@ from typing import ClassVar
 from gencore.core.dtypes import DType
 from gencore.core.tensor import VECTOR_BYTES
 from gencore.kernel import params
-from gencore.kernel.epilogue import EpilogueSpec, describe, vector_width
+from gencore.kernel.epilogue import Access, EpilogueSpec, describe, vector_width
 from gencore.kernel.params import Argument
 from gencore.kernel.partials import Coverage, Partial, partial
 from gencore.kernel.tensor_map import TensorMap, tma_can_address
@@ -15,6 +15,8 @@ from gencore.ops.epilogue import Epilogue
 
 STRIP_ROWS = 16
 _CACHE_LINE_BYTES = 128
+_LANE_BYTES = 4 * 196  # A lane's registers, less those that every kernel needs.
+_ADDRESS_BYTES = 16
 
 
 @dataclass(frozen=True)
@@ -126,15 +128,13 @@ def rows_driver(
 ) -> tuple[RowsDriver, EpilogueSpec, list[Argument]]:
     """The general driver, with its epilogue and arguments."""
     plain = RowsDriver(fragments, sum_dtype, 1, 1, 0)
-    width = min(vector_width(epilogue), plain.chunk_columns)
+    width, passes = _in_flight(epilogue, fragments, sum_dtype, plain.chunk_columns)
     spec, arguments = describe(epilogue, sum_dtype, width)
-    input_bytes = sum(access.dtype.size_bytes for access in spec.inputs if access.has_rows)
-    lane_bytes = width * (sum_dtype.size_bytes + input_bytes)
     widest_bytes = max((a.dtype.size_bytes for a in spec.inputs if a.is_full), default=0)
     driver = replace(
         plain,
         width=width,
-        passes_in_flight=4 if lane_bytes <= 48 else 2,  # What the registers hold.
+        passes_in_flight=passes,
         prefetch_columns=widest_bytes and _CACHE_LINE_BYTES // widest_bytes,
     )
     if not epilogue.reductions:
@@ -148,6 +148,25 @@ def rows_driver(
         partials.append(part)
         arguments += more
     return replace(driver, partials=tuple(partials), warps=coverage.warps or 1), spec, arguments
+
+
+def _in_flight(
+    epilogue: Epilogue, fragments: Fragments, sum_dtype: DType, chunk_columns: int
+) -> tuple[int, int]:
+    """The columns in a lane's vector and the vectors that it loads together, as registers allow."""
+    widest = min(vector_width(epilogue), chunk_columns)
+    inputs = [Access.of("", load.view, widest) for load in epilogue.loads]
+    held = [a.dtype.compute for a in inputs if not a.has_rows and a.columns != "kEqual"]
+    held += [sum_dtype, *(each.view.dtype for each in epilogue.reductions)]
+    held_bytes = sum(dtype.size_bytes for dtype in held)
+    loaded_bytes = sum(access.dtype.size_bytes for access in inputs if access.has_rows)
+    sums_bytes = fragments.strips * fragments.count * 4 * fragments.accumulator.size_bytes
+    choices = [(widest, 4), (widest, 2), *((w, n) for w, n in ((4, 4), (4, 2), (2, 2)) if w < widest)]
+    for width, passes in choices:
+        pass_bytes = width * loaded_bytes + _ADDRESS_BYTES
+        if sums_bytes + width * held_bytes + passes * pass_bytes <= _LANE_BYTES:
+            return width, passes
+    return (min(widest, 4), 2) if inputs else choices[0]
 
 
 def tma_can_store(epilogue: Epilogue) -> bool:

@@ -13,7 +13,7 @@ template <class T> GC_DEVICE T sigmoid(T x) { return 1 / (1 + exp(-x)); }
 template <class T> GC_DEVICE T silu_slope(T x) { return sigmoid(x) * (1 + x * sigmoid(-x)); }
 
 // gelu(x) is x times the normal distribution function, or times this approximation of it.
-constexpr f64 kGeluLinear = 1.5957691216057308, kGeluCubic = 0.044715 * kGeluLinear;
+[[maybe_unused]] constexpr f64 kGeluLinear = 1.5957691216057308, kGeluCubic = 0.044715 * kGeluLinear;
 template <class T> GC_DEVICE T tanh_cdf(T x) { return sigmoid(x * (T(kGeluLinear) + T(kGeluCubic) * x * x)); }
 template <class T> GC_DEVICE T normal_cdf(T x) { return T(0.5) * erfc(x * T(-0.7071067811865476)); }
 template <class T>
