@@ -1,14 +1,17 @@
 // How a tensor changes from column to column. kAdjacent also promises aligned vectors.
 enum Columns { kEqual, kAdjacent, kStrided };
 
+// Rows come last, so that the points of one column share the rest. An index is never negative, and
+// an unsigned one multiplies a 64-bit stride in two instructions.
 template <bool kHasRows, Columns kColumns, class T>
 GC_DEVICE T* locate(T* first, const s64 (&strides)[kRank], const Index& index) {
+  const u32 column = index.at[kRank - 1];
+  first += kColumns == kEqual ? 0 : kColumns == kAdjacent ? column : column * strides[kRank - 1];
   if constexpr (kHasRows) {
 #pragma unroll
-    for (int axis = 0; axis < kRank - 1; ++axis) first += index.at[axis] * strides[axis];
+    for (int axis = 0; axis < kRank - 1; ++axis) first = (T*)((u8*)first + u32(index.at[axis]) * (strides[axis] * s64(sizeof(T))));
   }
-  const int column = index.at[kRank - 1];
-  return first + (kColumns == kEqual ? 0 : kColumns == kAdjacent ? column : column * strides[kRank - 1]);
+  return first;
 }
 
 template <int kWidth, class T>
