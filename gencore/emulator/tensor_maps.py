@@ -18,7 +18,9 @@ def encoder(tensor_map: TensorMap) -> Callable[[int], bytes]:
     if objection := next(_objections(tensor_map), None):
         raise DeviceError(f"Cannot encode {tensor_map}: {objection}.")
     view, window = tensor_map.view, tensor_map.im2col or _NO_WINDOW
-    kind = b"im2col" if tensor_map.im2col else b"tiled"
+    kind = b"im2col%d" % len(window.lower) if tensor_map.im2col else b"tiled"
+    lacking = _AXES - len(view.shape)
+    view = view.reshaped((view.shape[0], *(1,) * lacking, *view.shape[1:]))
     geometry = (
         *view.shape[::-1],
         *(step * view.dtype.size_bytes for step in view.strides[-2::-1]),
@@ -26,9 +28,9 @@ def encoder(tensor_map: TensorMap) -> Callable[[int], bytes]:
         view.dtype.size_bytes,
         tensor_map.swizzle_bytes,
         tensor_map.rounds_to_tf32,
-        *window.lower[::-1],
-        *window.upper[::-1],
-        *window.strides[::-1],
+        *window.lower[::-1] + (0,) * lacking,
+        *window.upper[::-1] + (0,) * lacking,
+        *window.strides[::-1] + (1,) * lacking,
     )
 
     def encoded(address: int) -> bytes:
@@ -46,7 +48,8 @@ def _objections(tensor_map: TensorMap) -> Iterator[str]:
     view, box, swizzle_bytes = tensor_map.view, tensor_map.box, tensor_map.swizzle_bytes
     element_bytes = view.dtype.size_bytes
     pitches = [step * element_bytes for step in view.strides[:-1]]
-    yield from _outside("the number of axes", [len(view.shape)], _AXES, _AXES)
+    fewest_axes = 3 if tensor_map.im2col else _AXES
+    yield from _outside("the number of axes", [len(view.shape)], fewest_axes, _AXES)
     yield from _outside("an element's bytes", [element_bytes], 1, 8)
     yield from _outside("a size", view.shape, 1, 2**32)
     yield from _outside("a stride in bytes", pitches, 0, 2**40 - 1)
@@ -74,7 +77,8 @@ def _objections(tensor_map: TensorMap) -> Iterator[str]:
 def _window_objections(window: Im2col, sizes: Sequence[int]) -> Iterator[str]:
     lengths = [len(window.lower), len(window.upper), len(window.strides)]
     yield from _outside("the window's number of axes", lengths, len(sizes), len(sizes))
-    yield from _outside("a corner", window.lower + window.upper, -16, 15)
+    limit = 2 ** (16 // len(sizes) - 1)  # The axes share 16 bits.
+    yield from _outside("a corner", window.lower + window.upper, -limit, limit - 1)
     yield from _outside("the window's stride", window.strides, 1, 8)
     for size, lower, upper in zip(sizes, window.lower, window.upper, strict=True):
         if size + upper <= lower:

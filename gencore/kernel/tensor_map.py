@@ -7,6 +7,10 @@ from gencore.core.tensor import VECTOR_BYTES, Shape, View
 MAX_BOX = 256
 """The most elements that a box spans along one axis."""
 
+IM2COL_BITS = {1: 16, 2: 8, 3: 5}
+"""By the number of spatial axes, the bits of a corner (signed) and of a tap's offset."""
+
+MAX_IM2COL_STRIDE = 8
 _MAX_STRIDE_BYTES = 2**40
 
 

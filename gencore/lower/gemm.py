@@ -8,7 +8,7 @@ from gencore.core.tensor import View, merged_shape
 from gencore.lower.product import Matrices, Product
 from gencore.ops.epilogue import Epilogue
 from gencore.ops.gemm import Gemm
-from gencore.ops.problem import Problem
+from gencore.ops.problem import Precision
 from gencore.ops.rank import RankUpdate
 
 
@@ -20,7 +20,8 @@ def gemm_products(
     a = a.broadcast_to((1, *a.shape)) if len(a.shape) == 1 else a
     b = b.broadcast_to((1, *b.shape)) if len(b.shape) == 1 else b.transpose()
     shape = (*problem.batch, a.shape[-2], b.shape[-2])
-    return _products(problem, [a], [b], epilogue.map_views(lambda view: view.reshaped(shape)))
+    epilogue = epilogue.map_views(lambda view: view.reshaped(shape))
+    return matrix_products(problem.name, [a], [b], epilogue, problem.precision)
 
 
 def rank_products(
@@ -33,11 +34,11 @@ def rank_products(
         a = [view.conj() for view in a]
     elif problem.hermitian:
         b = [view.conj() for view in b]
-    return _products(problem, a, b, epilogue)
+    return matrix_products(problem.name, a, b, epilogue, problem.precision)
 
 
-def _products(
-    problem: Problem, a: list[View], b: list[View], epilogue: Epilogue
+def matrix_products(
+    name: str, a: list[View], b: list[View], epilogue: Epilogue, precision: Precision
 ) -> Iterator[Product]:
     """Brings any batch axes down to a kernel's two. Any that remain take a product each."""
     batch, rank = epilogue.shape[:-2], len(epilogue.shape)
@@ -55,9 +56,7 @@ def _products(
             return view.reshaped((1, *shape, *view.shape[-2:]))
 
         sides = (Matrices.of(tuple(map(select, side))) for side in (a, b))
-        product = Product(
-            problem.name, next(sides), next(sides), epilogue.map_views(select), problem.precision
-        )
+        product = Product(name, next(sides), next(sides), epilogue.map_views(select), precision)
         yield _fold_batch(_orient(product))
 
 

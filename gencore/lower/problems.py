@@ -9,10 +9,12 @@ from gencore.kernel.config import Config, KernelName
 from gencore.kernel.launch import Launch
 from gencore.kernel.target import Target
 from gencore.lower import gemm, specialized
+from gencore.lower.conv.products import convolution_products
 from gencore.lower.driver import can_reduce
 from gencore.lower.pointwise import lower_pointwise
 from gencore.lower.product import Candidate, Product
 from gencore.lower.reduce import through_memory
+from gencore.ops.convolution import Convolution
 from gencore.ops.epilogue import Epilogue
 from gencore.ops.gemm import Gemm
 from gencore.ops.problem import Problem
@@ -21,6 +23,7 @@ from gencore.ops.rank import RankUpdate
 _PRODUCTS: dict[type[Problem], Callable[[Any, tuple[View, View], Epilogue], Iterable[Product]]] = {
     Gemm: gemm.gemm_products,
     RankUpdate: gemm.rank_products,
+    Convolution: convolution_products,
 }
 _KERNELS: dict[KernelName, Callable[[Product, Config, Target], Iterable[Candidate]]] = {
     "specialized": specialized.candidates,
@@ -81,6 +84,7 @@ def _ranked(product: Product, config: Config, target: Target) -> Iterator[list[L
                 found += candidates(product, config, target)
             except UnsupportedError as refusal:
                 refusals.append(refusal)
+    copies = [launch for copy in product.copies for launch in lower_pointwise(copy, target)]
     near_misses = []
     for candidate in sorted(found, key=lambda candidate: candidate.estimate_ns):
         try:
@@ -88,6 +92,6 @@ def _ranked(product: Product, config: Config, target: Target) -> Iterator[list[L
         except UnsupportedError as refusal:
             near_misses.append(refusal)
         else:
-            yield launches
+            yield copies + launches
     if len(near_misses) == len(found):
         raise near_misses[0] if near_misses else UnsupportedError(" ".join(map(str, refusals)))

@@ -115,6 +115,7 @@ class Product:
     b: Matrices
     epilogue: Epilogue
     precision: Precision
+    copies: tuple[Epilogue, ...] = ()  # To run first: they make an operand.
     findings: View | None = None  # If set, the launch runs only if `pack` found what it expects:
     rerouted: bool = False  # that the operands could be split or, with this, that they could not.
 
@@ -147,6 +148,11 @@ class Product:
     def terms(self) -> int:
         """Products in one sum."""
         return self.a.depth * len(self.a.segments)
+
+    @property
+    def occupancy(self) -> float:
+        """The share of `steps` that the average tile takes."""
+        return 1
 
     @property
     def workspace_budget_bytes(self) -> int:

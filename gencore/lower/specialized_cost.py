@@ -15,6 +15,7 @@ class Estimator:
     def __init__(self, product: Product, sum_dtype: DType, target: Target) -> None:
         self._target = target
         self._rows = product.rows
+        self._occupancy = product.occupancy
         self._output_bytes = product.epilogue.views[0].dtype.size_bytes
         outputs = math.prod(product.batches) * product.rows * product.columns
         self._memory_bytes = (
@@ -35,7 +36,8 @@ class Estimator:
         l2_ns = blocks * (a_bytes / tiling.a.sharers + b_bytes / tiling.b.sharers) / 7000
         step_ns = (mma_ns**6 + l2_ns**6 + ((a_bytes + b_bytes) / 100) ** 6) ** (1 / 6)
         store_ns = m * n * (self._output_bytes if slices == 1 else 4) / 80
-        tile_ns = max(steps * step_ns, store_ns) if tiling.pingpong else steps * step_ns + store_ns
+        sum_ns = steps * self._occupancy * step_ns
+        tile_ns = max(sum_ns, store_ns) if tiling.pingpong else sum_ns + store_ns
         busy_ns = waves * tile_ns + (store_ns if tiling.pingpong else 0)
         memory_ns = self._memory_bytes / min(2900, 40 * blocks)
         return (

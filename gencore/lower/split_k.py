@@ -70,7 +70,7 @@ def split(
     if slices == 1:
         return main(product)
     *outer, columns = product.epilogue.shape[1:]
-    pitch = round_up(columns, VECTOR_BYTES // sum_dtype.size_bytes)
+    pitch = round_up(columns, VECTOR_BYTES // sum_dtype.size_bytes) if columns > 1 else 1
     partials = View.of("partial sums", TensorSpec((slices, *outer, pitch), sum_dtype)).narrow(
         -1, 0, columns
     )

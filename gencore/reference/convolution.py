@@ -1,5 +1,7 @@
 """The three passes of a convolution, one tap at a time."""
 
+from typing import Any
+
 import numpy as np
 
 from gencore.core.tensor import Shape
@@ -14,8 +16,8 @@ def convolution(problem: Convolution, a: Array, b: Array) -> Array:
     def by_group(shape: Shape, axis: int) -> Shape:
         return (*shape[:axis], groups, shape[axis] // groups, *shape[axis + 1 :])
 
-    padded = np.zeros((*problem.x_shape[:2], *(axis.padded for axis in axes)))
-    inside = (..., *(slice(axis.before, axis.before + axis.size) for axis in axes))
+    padded: Array = np.zeros((*problem.x_shape[:2], *(axis.padded for axis in axes)))
+    inside: Any = (..., *(slice(axis.before, axis.before + axis.size) for axis in axes))
     if problem.direction != "dgrad":
         padded[inside] = a
     w = np.zeros(problem.w_shape) if problem.direction == "wgrad" else b
@@ -25,7 +27,7 @@ def convolution(problem: Convolution, a: Array, b: Array) -> Array:
     xs, ys = (array.reshape(by_group(array.shape, 1)) for array in (padded, y))
     ws, p = w.reshape(by_group(w.shape, 0)), "pqr"[: len(axes)]
     for tap in np.ndindex(problem.w_shape[2:]):
-        reads = (
+        reads: Any = (
             slice(t * axis.dilation, axis.padded - axis.extent + t * axis.dilation + 1, axis.stride)
             for t, axis in zip(tap, axes, strict=True)
         )
@@ -36,4 +38,4 @@ def convolution(problem: Convolution, a: Array, b: Array) -> Array:
             window += np.einsum(f"ngk{p},gkc->ngc{p}", ys, weights, optimize=True)
         else:
             weights += np.einsum(f"ngc{p},ngk{p}->gkc", window, ys, optimize=True)
-    return {"fprop": y, "dgrad": padded[inside], "wgrad": w}[problem.direction]
+    return np.asarray({"fprop": y, "dgrad": padded[inside], "wgrad": w}[problem.direction])

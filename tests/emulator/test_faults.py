@@ -47,7 +47,7 @@ ALONE = {
     "load(tile, 3)": "starts 3 bytes into a line",
     "load(tile + 4096, 0)": "tma_load is out of bounds",
     "tma_load<true>(tile, params.map, {}, barrier, 4)": "names block 2",
-    "tma_load_im2col<false>(tile, params.map, {}, {}, barrier, 0)": "map that is im2col",
+    "tma_load_im2col<false>(tile, params.map, {0, 0, 0}, {0}, barrier, 0)": "map that is im2col",
     "tma_store(params.map, {}, tile)": "tma_store is out of bounds.* read-only",
     "tma_store(params.map, {0, -1}, tile)": "negative coordinate -1",
     "store_shared(tile, 1); store_nothing()": "thread 0 wrote with no fence_async_proxy",
@@ -93,8 +93,8 @@ BEHAVIOURS = {
         "output(params, 0, load_shared<u32>(tile)); }"
     ),
     "im2col": (
-        "if (thread == 0) tma_load_im2col<false>(tile, params.map, {0, params.settings[1]}, "
-        "{u16(params.settings[2])}, barrier, 0)"
+        "if (thread == 0) tma_load_im2col<false>(tile, params.map, "
+        "{0, params.settings[1], 0, 0, 0}, {u16(params.settings[2]), 0, 0}, barrier, 0)"
     ),
 }
 CODES = [*ALONE, *TOGETHER, *ENDLESS, *BEHAVIOURS.values()]

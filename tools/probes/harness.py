@@ -30,7 +30,7 @@ UNWRITTEN = 0xA5
 _HERE = Path(__file__).parent
 _SETTINGS = 16
 _UNUSED_MAP = TensorMap(View(IN, S8, (1,) * 5, (0,) * 5), (1, 1, 1, 1, 16), 16)
-_PRIMITIVES = ("cluster", "cp_async", "matrices", "mma_sync", "tma", "tma_im2col", "wgmma")
+_PRIMITIVES = ("cluster", "cp_async", "matrices", "mma_sync", "tma", "wgmma")
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,10 @@ class Spec:
     cluster_blocks: int = 1
     shared_bytes: int = 0
     atoms: tuple[Atom, ...] = ()
-    headers: tuple[str, ...] = tuple(f"arch/{name}.cuh" for name in _PRIMITIVES)
+    headers: tuple[str, ...] = (
+        *(f"arch/{name}.cuh" for name in _PRIMITIVES),
+        "arch/tma_im2col.cuh.j2",
+    )
 
     @property
     def template(self) -> Any:

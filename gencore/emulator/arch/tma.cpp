@@ -9,7 +9,7 @@ namespace {
 
 // The 128 bytes that tensor_maps.py writes. Axes come fastest first.
 struct EncodedMap {
-  char kind[8];  // "tiled" or "im2col".
+  char kind[8];  // "tiled", or "im2col" and the number of spatial axes.
   u64 address;
   s64 sizes[5];
   u64 stride_bytes[4];  // Of all axes but the first.
@@ -73,9 +73,10 @@ void round_to_tf32(u32& bits) {
   bits = (is_nan ? 0x7fffffff : bits + 0xfff + (bits >> 13 & 1)) & ~0x1fff;
 }
 
-void check_window(const EncodedMap& map, const int* at, const u16* tap) {
+void check_window(const EncodedMap& map, const int* at, const u16* tap, int axes) {
+  const int most = (1 << 16 / axes) - 1;
   for (int axis = 0; axis < 3; ++axis) {
-    if (tap[axis] > 31) fault("tma_load_im2col has tap %d on axis %c, and the limit is 31", tap[axis], "whd"[axis]);
+    if (tap[axis] > most) fault("tma_load_im2col has tap %d on axis %c, and the limit is %d", tap[axis], "whd"[axis], most);
     if (map.lower[axis] <= at[axis + 1] && at[axis + 1] <= map.last_base(axis)) continue;
     fault("tma_load_im2col starts at %c = %d, outside the base pixels %d to %lld", "whd"[axis], at[axis + 1],
           map.lower[axis], map.last_base(axis));
@@ -84,11 +85,12 @@ void check_window(const EncodedMap& map, const int* at, const u16* tap) {
 
 }  // namespace
 
-void emulator::tma_load(u32 to, const TensorMap& opaque, const int* at, const u16* tap, u32 barrier,
+void emulator::tma_load(u32 to, const TensorMap& opaque, const int* at, const u16* tap, int axes, u32 barrier,
                         bool multicast, u16 blocks) {
   const char* name = tap ? "tma_load_im2col" : "tma_load";
-  const EncodedMap& map = open_map(name, opaque, tap ? "im2col" : "tiled");
-  if (tap) check_window(map, at, tap);
+  const char* kinds[] = {"tiled", "im2col1", "im2col2", "im2col3"};
+  const EncodedMap& map = open_map(name, opaque, kinds[axes]);
+  if (tap) check_window(map, at, tap, axes);
   if (!multicast) blocks = 1 << self->block->rank;
   if (!blocks) fault("%s multicasts to no block", name);
   for (int rank = 0; blocks >> rank; ++rank) {

@@ -6,8 +6,9 @@
 namespace gc {
 
 namespace emulator {
-// A `tap` makes it an im2col load. Without `multicast`, `blocks` is ignored.
-void tma_load(u32 to, const TensorMap& map, const int* at, const u16* tap, u32 barrier, bool multicast, u16 blocks);
+// A `tap` makes it an im2col load over `axes` spatial axes. Without `multicast`, `blocks` is ignored.
+void tma_load(u32 to, const TensorMap& map, const int* at, const u16* tap, int axes, u32 barrier,
+              bool multicast, u16 blocks);
 void tma_store_wait(int pending);
 }  // namespace emulator
 
@@ -15,7 +16,7 @@ inline void prefetch_tensor_map(const TensorMap&) {}
 
 template <bool kMulticast>
 void tma_load(u32 to, const TensorMap& map, const int (&at)[5], u32 barrier, u16 blocks) {
-  emulator::tma_load(to, map, at, nullptr, barrier, kMulticast, blocks);
+  emulator::tma_load(to, map, at, nullptr, 0, barrier, kMulticast, blocks);
 }
 void tma_store(const TensorMap& map, const int (&at)[5], u32 from);
 void tma_store_commit();

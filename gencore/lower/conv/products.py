@@ -1,0 +1,227 @@
+"""The passes of a convolution as matrix products."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+from gencore.core.arithmetic import ceil_div
+from gencore.core.tensor import Shape, TensorSpec, View, contiguous_strides, merged_shape
+from gencore.kernel import params
+from gencore.kernel.convolution import PhaseScheduler, TapWalk
+from gencore.lower import gemm
+from gencore.lower.conv.geometry import Geometry, Window, with_axes_merged
+from gencore.lower.conv.placement import Digit, Placement
+from gencore.lower.conv.windows import Windows
+from gencore.lower.product import Bound, Matrices, Product
+from gencore.ops.convolution import Convolution
+from gencore.ops.epilogue import Epilogue, Load, Store
+
+_FEWEST_MATRIX_CHANNELS = 8
+
+
+@dataclass(frozen=True, kw_only=True)
+class ConvolutionProduct(Product):
+    """A product of windows. As it stands it is wgrad: dy times the windows, summed over pixels."""
+
+    geometry: Geometry
+    placement: Placement
+
+    @cached_property
+    def batches(self) -> tuple[int, ...]:
+        return self.geometry.phases, self.geometry.groups
+
+    @cached_property
+    def rows(self) -> int:
+        return self.placement.row_count
+
+    @cached_property
+    def columns(self) -> int:
+        return self.placement.column_count
+
+    @property
+    def column_axes(self) -> int:
+        return len(self.epilogue.shape) - self.placement.columns[0].axis
+
+    def output_map(self) -> Bound:
+        matrix = super().output_map()
+        if len(self.epilogue.shape) == 5 and self.placement == Placement.dense(
+            self.epilogue.shape, 4
+        ):
+            return matrix
+        part, arguments = self.placement.output_map(self.epilogue.shape)
+        return Bound(part, matrix.arguments + arguments)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TapProduct(ConvolutionProduct):
+    """fprop or dgrad: the windows times the filters, summed over taps and channels."""
+
+    @cached_property
+    def most_taps(self) -> int:
+        """In one phase."""
+        return math.prod(ceil_div(window.taps, window.period) for window in self.geometry.windows)
+
+    @property
+    def terms(self) -> int:
+        return self.a.depth * self.most_taps
+
+    @property
+    def occupancy(self) -> float:
+        return self.geometry.taps / (self.geometry.phases * self.most_taps)
+
+    def steps(self, tile_k: int) -> int:
+        return ceil_div(self.a.depth, tile_k) * self.most_taps
+
+    def scheduler(self, rows: int, columns: int, tile_k: int) -> Bound:
+        in_order = super().scheduler(rows, columns, tile_k)
+        if self.geometry.phases == 1:
+            return in_order
+        windows = self.geometry.windows[::-1]
+        items = (self.tiles(rows, columns) or 0) * self.slices // self.geometry.phases
+        for window in windows:
+            params.integer("", window.phases * (window.dilation + 2), "stride times dilation")
+        arguments = [
+            params.divisor("phases", [w.phases for w in windows], "phases along each axis"),
+            params.divisor("periods", [w.period for w in windows], "between a phase's taps"),
+            params.integer("leads", [w.lead for w in windows], "tap 0's place in its window"),
+            params.integer("phase_items", items, "the number of tiles in a phase"),
+            params.divisor("slices", self.slices, "the number of slices"),
+        ]
+        return Bound(PhaseScheduler(rows, columns, len(windows)), in_order.arguments + arguments)
+
+    def walk(self, tile_k: int) -> Bound:
+        geometry, windows = self.geometry, self.geometry.windows[::-1]
+        taps, is_phased = [window.taps for window in windows], geometry.phases > 1
+        first, sign = (geometry.taps - 1, -1) if geometry.direction == "dgrad" else (0, 1)
+        steps = [sign * step for step in contiguous_strides(taps[::-1])[::-1]]
+        params.integer("", self.steps(tile_k), "the number of steps along K")
+        arguments = [
+            params.integer("tap_channels", self.a.depth, "channels of a tap"),
+            params.divisor("tap_steps", ceil_div(self.a.depth, tile_k), "steps for one tap"),
+            (params.integer if is_phased else params.divisor)("taps", taps, "taps along each axis"),
+            params.integer("dilations", [w.dilation for w in windows], "their distances"),
+            params.integer("first_matrix", first, "the filters' matrix for the first tap"),
+            params.integer("matrix_steps", steps, "how far each axis moves among the matrices"),
+        ]
+        return Bound(TapWalk(len(windows), is_phased), arguments)
+
+
+def convolution_products(
+    problem: Convolution, operands: tuple[View, View], epilogue: Epilogue
+) -> Iterable[Product]:
+    """A plain matrix product if the windows are single pixels, or else one of windows."""
+    geometry = Geometry.of(problem, operands, epilogue)
+    is_narrow = (
+        geometry.groups > 1 and min(geometry.inputs, geometry.outputs) < _FEWEST_MATRIX_CHANNELS
+    )
+    if geometry.is_pointwise and not is_narrow and (products := _matrix_products(geometry)):
+        return products
+    return [pixel_product(geometry) if geometry.direction == "wgrad" else tap_product(geometry)]
+
+
+def tap_product(geometry: Geometry) -> TapProduct:
+    """Pixels are the rows, or the columns if the result runs along them."""
+    windows = Windows((geometry.source,), True, geometry.windows)
+    filters, copies = _filter_matrices(geometry)
+    epilogue, rank = geometry.epilogue, len(geometry.epilogue.shape)
+    if geometry.phases == 1:
+        sizes = merged_shape(epilogue.views, range(3, rank - 1)) or (1,)
+        epilogue = epilogue.map_views(lambda view: with_axes_merged(view, 3, sizes, rank - 4))
+        rank = len(epilogue.shape)
+    operands, first_column = [windows, filters], rank - 1
+    if geometry.pixels_are_fastest:
+        order = (0, 1, 2, rank - 1, *range(3, rank - 1))
+        epilogue = epilogue.map_views(lambda view: view.permute(order))
+        operands, first_column = operands[::-1], 4
+    placement = Placement.dense(epilogue.shape, first_column)
+    if geometry.phases > 1:
+        placement = _phased(placement, geometry)
+        if geometry.pixels_are_fastest:  # Adjacent columns are not adjacent pixels: no vectors.
+            epilogue = epilogue.map_views(lambda view: view.reshaped((*view.shape, 1)))
+    return TapProduct(
+        geometry.name,
+        operands[0],
+        operands[1],
+        epilogue,
+        geometry.precision,
+        copies=copies,
+        geometry=geometry,
+        placement=placement,
+    )
+
+
+def pixel_product(geometry: Geometry) -> ConvolutionProduct:
+    """Filters are the rows. The columns are the channels of each tap."""
+    windows, dy = Windows((geometry.source,), False, geometry.windows), geometry.other
+    gradients = _pixel_matrices(dy)
+    epilogue, rank = geometry.epilogue, len(geometry.epilogue.shape)
+    has_holes = geometry.taps > 1 and windows.tap_pitch > geometry.inputs
+    merged = range(4, rank - has_holes)
+    sizes = merged_shape(epilogue.views, merged) or (1,)
+    epilogue = epilogue.map_views(lambda view: with_axes_merged(view, 4, sizes, len(merged)))
+    placement = Placement.dense(epilogue.shape, 4)
+    return ConvolutionProduct(
+        geometry.name,
+        Matrices.of((gradients,))
+        if gradients
+        else Windows((dy,), False, tuple(map(Window, dy.shape[2:-2]))),
+        windows,
+        epilogue,
+        geometry.precision,
+        geometry=geometry,
+        placement=placement.widened(len(epilogue.shape) - 1, windows.tap_pitch)
+        if has_holes
+        else placement,
+    )
+
+
+def _phased(placement: Placement, geometry: Geometry) -> Placement:
+    """Each spatial digit counts the positions of one phase."""
+    rows, columns = placement.rows, placement.columns
+    images, *spatial = columns if geometry.pixels_are_fastest else rows
+    digits = [
+        Digit(window.positions, digit.axis, window.phases)
+        for digit, window in zip(spatial, geometry.windows, strict=True)
+    ]
+    return Placement(
+        rows if geometry.pixels_are_fastest else (images, *digits),
+        (images, *digits) if geometry.pixels_are_fastest else columns,
+        bounded=tuple((digit.axis, 0) for digit in digits if digit.step > 1),
+        phased=tuple(digit.axis for digit in digits),
+    )
+
+
+def _filter_matrices(geometry: Geometry) -> tuple[Matrices, tuple[Epilogue, ...]]:
+    """(1, groups, taps, outputs, inputs), and the copy to make first if taps lie unevenly."""
+    view = geometry.other
+    shape = (*view.shape[:2], geometry.taps, *view.shape[-2:])
+    if merged := view.reshape(shape):
+        return Matrices.of((merged,)), ()
+    dense = View.of("filters", TensorSpec(view.shape, view.dtype))
+    copy = Epilogue((Load(view, view.dtype.compute),), (Store(0, dense),))
+    return Matrices.of((dense.reshaped(shape),)), (copy,)
+
+
+def _pixel_matrices(pixels: View) -> View | None:
+    """(1, 1, groups, channels, pixels), if the pixels of all images lie evenly."""
+    flat = pixels.reshape((1, 1, math.prod(pixels.shape[:-2]), *pixels.shape[-2:]))
+    return flat and flat.permute((0, 1, 3, 4, 2))
+
+
+def _matrix_products(geometry: Geometry) -> Iterable[Product] | None:
+    """A pointwise convolution as a batch of matrix products, if its layouts allow that."""
+    groups, epilogue = geometry.groups, geometry.epilogue
+    if geometry.direction == "wgrad":
+        a, b = _pixel_matrices(geometry.other), _pixel_matrices(geometry.source)
+        shape: Shape = (1, 1, groups, geometry.outputs, geometry.inputs)
+    else:
+        pixels = (geometry.images, math.prod(geometry.source.shape[2:-2]))
+        a = geometry.source.reshape((*pixels, groups, geometry.inputs))
+        a = a and a.permute((2, 0, 1, 3))
+        b = geometry.other.reshape((groups, 1, geometry.outputs, geometry.inputs))
+        shape = (groups, *pixels, geometry.outputs)
+    if a is None or b is None or not all(view.reshape(shape) for view in epilogue.views):
+        return None
+    epilogue = epilogue.map_views(lambda view: view.reshaped(shape))
+    return gemm.matrix_products(geometry.name, [a], [b], epilogue, geometry.precision)
