@@ -42,7 +42,11 @@ def survey(device: str | None, fallback: str) -> Machine:
     count = 0 if device == EMULATOR else driver.gpu_count()
     device = device or os.environ.get(VARIABLE) or ("cuda" if count else fallback)
     devices = [f"cuda:{i}" for i in range(count)] if device == "cuda" and count else [device]
-    first = select_device(devices[0])
+    try:
+        first = select_device(devices[0])
+    except driver.NoGpuError as error:
+        cause = str(error).partition(". ")[0]
+        raise DeviceError(f"{cause}. To run on the CPU, untimed, add --device emulator.") from None
     return Machine(tuple(devices), first.name, first.target)
 
 
@@ -86,7 +90,7 @@ class _Cluster(Pool):
             self._client.submit(_run_group, _Task(function, group, *settings), pure=False): group
             for group in groups
         }
-        for future in as_completed(list(futures)):
+        for future in as_completed(list(futures), loop=self._client.loop):
             group = futures.pop(future)
             try:
                 results = future.result()
