@@ -7,7 +7,7 @@ from typing import ClassVar
 from gencore.core.dtypes import DType
 from gencore.core.tensor import VECTOR_BYTES
 from gencore.kernel import params
-from gencore.kernel.epilogue import Access, EpilogueSpec, describe, vector_width
+from gencore.kernel.epilogue import Access, EpilogueSpec, describe, vector_width, widest_vector
 from gencore.kernel.params import Argument
 from gencore.kernel.partials import Coverage, Partial, partial
 from gencore.kernel.tensor_map import TensorMap, tma_can_address
@@ -53,6 +53,7 @@ class RowsDriver:
     partials: tuple[Partial, ...] = ()
     warps: int = 1  # Those of a block that run it, if any has a part of a reduction to itself.
     most_line_bytes: int = 256
+    shifted: bool = False  # Whether each row's vectors start where its output is aligned.
 
     @property
     def line_bytes(self) -> int:
@@ -123,17 +124,30 @@ class TmaDriver:
 Driver = RowsDriver | TmaDriver
 
 
+def _can_shift(epilogue: Epilogue, chunk_columns: int) -> bool:
+    """Whether an output whose rows are not aligned can still be stored in vectors."""
+    return (
+        len(epilogue.stores) == 1
+        and not (epilogue.reductions or epilogue.triangle)
+        and epilogue.leading_view.strides[-1] == 1
+        and 16 <= 4 * widest_vector(epilogue) <= chunk_columns <= epilogue.shape[-1]
+    )
+
+
 def rows_driver(
     epilogue: Epilogue, fragments: Fragments, sum_dtype: DType, coverage: Coverage | None = None
 ) -> tuple[RowsDriver, EpilogueSpec, list[Argument]]:
     """The general driver, with its epilogue and arguments."""
     plain = RowsDriver(fragments, sum_dtype, 1, 1, 0)
     width, passes = _in_flight(epilogue, fragments, sum_dtype, plain.chunk_columns)
-    spec, arguments = describe(epilogue, sum_dtype, width)
+    shifted = width == 1 and _can_shift(epilogue, plain.chunk_columns)
+    width = widest_vector(epilogue) if shifted else width
+    spec, arguments = describe(epilogue, sum_dtype, width, shifted=shifted)
     widest_bytes = max((a.dtype.size_bytes for a in spec.inputs if a.is_full), default=0)
     driver = replace(
         plain,
         width=width,
+        shifted=shifted,
         passes_in_flight=passes,
         prefetch_columns=widest_bytes and _CACHE_LINE_BYTES // widest_bytes,
     )
@@ -161,7 +175,11 @@ def _in_flight(
     held_bytes = sum(dtype.size_bytes for dtype in held)
     loaded_bytes = sum(access.dtype.size_bytes for access in inputs if access.has_rows)
     sums_bytes = fragments.strips * fragments.count * 4 * fragments.accumulator.size_bytes
-    choices = [(widest, 4), (widest, 2), *((w, n) for w, n in ((4, 4), (4, 2), (2, 2)) if w < widest)]
+    choices = [
+        (widest, 4),
+        (widest, 2),
+        *((w, n) for w, n in ((4, 4), (4, 2), (2, 2)) if w < widest),
+    ]
     for width, passes in choices:
         pass_bytes = width * loaded_bytes + _ADDRESS_BYTES
         if sums_bytes + width * held_bytes + passes * pass_bytes <= _LANE_BYTES:

@@ -55,7 +55,11 @@ class PackSpec:
 
     @property
     def headers(self) -> list[str]:
-        return ["include/findings.cuh"] if self.reports else []
+        needs = {
+            "include/findings.cuh": self.reports,
+            "include/functions.cuh": self.encoding == "scaled",
+        }
+        return [header for header, needed in needs.items() if needed]
 
     @property
     def reports(self) -> bool:

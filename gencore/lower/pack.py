@@ -13,6 +13,7 @@ from gencore.kernel import params
 from gencore.kernel.launch import Launch
 from gencore.kernel.pack import PLANES, Encoding, PackJob, PackSpec, pack_width, packed_dtype
 from gencore.kernel.target import Target
+from gencore.lower import scaling
 
 _MAX_BLOCKS = 1024
 _CACHE_LINE_BYTES = 128
@@ -26,7 +27,6 @@ class Packing:
     encoding: Encoding
     expand: bool = False  # Each complex line becomes two real ones.
     operand: int = 0
-    largest: View | None = None  # For "scaled": each line's largest magnitude, along the line.
 
     @cached_property
     def distinct(self) -> View:
@@ -34,6 +34,11 @@ class Packing:
         view = self.source
         sizes = (n if step else 1 for n, step in zip(view.shape[:-2], view.strides, strict=False))
         return replace(view, shape=(*sizes, *view.shape[-2:]))
+
+    @cached_property
+    def largest(self) -> View | None:
+        """For "scaled", where each line's largest magnitude is kept."""
+        return scaling.new_largest(self.distinct) if self.encoding == "scaled" else None
 
     @property
     def length(self) -> int:
@@ -157,7 +162,7 @@ def _arrange(packing: Packing) -> list[View]:
     views = [
         source,
         steps,
-        *([replace(packing.largest, shape=source.shape)] if packing.largest else []),
+        *([packing.largest] if packing.largest else []),
     ]
     rank = len(source.shape)
     sizes = merged_shape(views, range(rank - 1)) or (1,)

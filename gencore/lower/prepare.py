@@ -1,5 +1,6 @@
 """Turns any product into one that TMA can load and wgmma can multiply, packing what must be."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,11 +11,14 @@ from gencore.kernel.launch import Launch
 from gencore.kernel.pack import PLANES, Encoding
 from gencore.kernel.target import Target
 from gencore.kernel.wgmma import Scheme
+from gencore.lower import scaling
 from gencore.lower.pack import Packing, pack_launch
 from gencore.lower.product import Matrices, Product
+from gencore.ops.epilogue import Epilogue
 
 _LAUNCH_NS = 2200
 _BYTES_PER_NS = 2700
+_FEWEST_SCALED_PRODUCTS = 2**30
 
 
 @dataclass(frozen=True)
@@ -51,7 +55,28 @@ class Preparation:
         if not self.packings:
             return [], None
         launch, findings = pack_launch(self.packings, target)
-        return [launch], findings
+        scaled = ((p.distinct, p.largest) for p in self.packings if p.largest)
+        return [
+            *(each for views in scaled for each in scaling.measure(*views, target)),
+            launch,
+        ], findings
+
+    def epilogue(self, plain: Epilogue) -> Epilogue:
+        """What turns the sums of the packed operands into the results of `plain`."""
+        largest = [p.largest for p in self.packings if p.largest]  # B's, then A's unless it is B.
+        return scaling.unscaled(plain, largest[-1], largest[0]) if largest else plain
+
+
+def _encoding(product: Product) -> Encoding:
+    a, b = product.a, product.b
+    if a.dtype.real is not F32 or product.precision == "tf32":
+        return "copy"
+    # A scale belongs to a whole row of one real matrix, and finding it takes more launches.
+    can_scale = a.dtype is F32 and all(
+        isinstance(x, Matrices) and len(x.segments) == 1 for x in (a, b)
+    )
+    is_large = math.prod(product.epilogue.shape) * product.terms >= _FEWEST_SCALED_PRODUCTS
+    return "scaled" if product.precision == "fast" and can_scale and is_large else "split"
 
 
 def prepare(product: Product) -> Preparation:
@@ -62,7 +87,7 @@ def prepare(product: Product) -> Preparation:
         raise UnsupportedError(
             f'The specialized kernel cannot serve {what}. Use kernel="multistage".'
         )
-    encoding: Encoding = "split" if dtype.real is F32 and product.precision != "tf32" else "copy"
+    encoding = _encoding(product)
     packings: list[Packing] = []
 
     def packed(view: View, *, expand: bool) -> View:
@@ -78,8 +103,9 @@ def prepare(product: Product) -> Preparation:
         return packings[packings.index(wanted)].packed
 
     def ready(operand: Matrices, *, expand: bool) -> Matrices:
-        # Only 16-bit numbers can be read across K. Complex ones pair up along it.
-        if dtype is C64 or (encoding == "copy" and dtype.size_bytes != 2):
+        # Only 16-bit numbers can be read across K. Complex ones pair up along it, and a
+        # scale holds along it.
+        if dtype is C64 or encoding == "scaled" or (encoding == "copy" and dtype.size_bytes != 2):
             operand = operand.along_k()
         is_plain = encoding == "copy" and dtype is not C64
         return operand.with_stored(

@@ -25,6 +25,7 @@ class Bound(NamedTuple):
 
     part: Part
     arguments: list[Argument]
+    spared_bytes: int = 0  # How much of its tile a loader leaves as it is.
 
 
 class Candidate(NamedTuple):
@@ -90,7 +91,11 @@ class Matrices:
 
     def tma_loader(self, name: str, tile: OperandTile) -> Bound:
         """The `specialized` kernel's loader. `name` is "a" or "b"."""
-        box = (1, 1, 1, tile.share_lines, tile.line_elements)
+        # TMA fills a line past the edge more slowly than it loads one, and no stored sum uses it.
+        is_short = self.k_major and tile.sharers == 1 and self.segments[0].shape[-2] < tile.extent
+        lines = self.segments[0].shape[-2] if is_short else tile.share_lines
+        spared_bytes = (tile.share_lines - lines) * tile.size_bytes // tile.lines
+        box = (1, 1, 1, lines, tile.line_elements)
         maps = [
             TensorMap(view, box, tile.line_bytes, rounds_to_tf32=view.dtype is F32)
             for view in self.stored
@@ -98,7 +103,9 @@ class Matrices:
         axes = ("M" if name == "a" else "N", "K")[:: 1 if self.k_major else -1]
         meaning = f"{name.upper()} for each segment: (planes, batch, batch, {', '.join(axes)})"
         return Bound(
-            PlainPart("load/tma_tiled.cuh.j2"), [params.tensor_map(f"{name}_maps", maps, meaning)]
+            PlainPart("load/tma_tiled.cuh.j2"),
+            [params.tensor_map(f"{name}_maps", maps, meaning)],
+            spared_bytes,
         )
 
 

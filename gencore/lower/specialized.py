@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from gencore.core.dtypes import DType
 from gencore.core.errors import UnsupportedError
-from gencore.kernel import drivers
+from gencore.kernel import drivers, params
 from gencore.kernel.config import Config
 from gencore.kernel.launch import Launch
 from gencore.kernel.specialized import SpecializedSpec, Tiling
@@ -130,7 +130,9 @@ def _launches(
     before, findings = preparation.launches(target)
 
     def main(sliced: Product) -> list[Launch]:
-        packed = replace(preparation.product, epilogue=sliced.epilogue, findings=findings)
+        packed = replace(
+            preparation.product, epilogue=preparation.epilogue(sliced.epilogue), findings=findings
+        )
         launch = _launch(
             packed, product.label, tiling, preparation.sum_dtype, config.stages, target
         )
@@ -177,5 +179,9 @@ def _launch(
     ).fitted(stages, target)
     arguments = (
         [argument for part in parts for argument in part.arguments] + arguments + guard_arguments
+    )
+    landing_bytes = spec.stage_bytes - a_loader.spared_bytes - b_loader.spared_bytes
+    arguments.append(
+        params.integer("landing_bytes", landing_bytes, "what the loads put in a stage")
     )
     return Launch.of(spec, target.arch, blocks, arguments, spec.config(product.slices))

@@ -22,3 +22,10 @@ template <class T>
 GC_DEVICE T gelu_tanh_slope(T x) {
   return tanh_cdf(x) * (1 + x * tanh_cdf(-x) * (T(kGeluLinear) + T(3 * kGeluCubic) * x * x));
 }
+
+// value * 2^exponent, for exponents up to 254. One float cannot hold the factor, so it takes two.
+GC_DEVICE f32 scale_by(f32 value, int exponent) {
+  const int both = larger(exponent, -252) + 2 * 127;
+  return value * bit_cast<f32>(both >> 1 << 23) * bit_cast<f32>((both + 1) >> 1 << 23);
+}
+GC_DEVICE int biased_exponent(f32 value) { return bit_cast<u32>(value) >> 23 & 0xff; }

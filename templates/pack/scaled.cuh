@@ -5,11 +5,9 @@ GC_DEVICE u32 encode(const Params& params, Packed* to, Vector<Real, kNumbers> nu
   const f32* largest = params.largest[Job::kJob];
 #pragma unroll
   for (int axis = 0; axis < kAxes - 1; ++axis) largest += at[axis] * params.largest_strides[Job::kJob * kAxes + axis];
-  const int exponent = load_global<u32>(largest) >> 23 & 0xff;
-  const int up = 141 - exponent;  // Up to 141, so it takes two factors.
-  const f32 first = bit_cast<f32>((127 + up / 2) << 23), second = bit_cast<f32>((127 + up - up / 2) << 23);
+  const int exponent = biased_exponent(load_global<f32>(largest));
 #pragma unroll
-  for (f32& number : numbers.at) number = number * first * second;
+  for (f32& number : numbers.at) number = scale_by(number, 141 - exponent);
   const Vector<Packed, kNumbers> high = convert_each<Packed>(numbers);
 #pragma unroll
   for (int i = 0; i < kNumbers; ++i) numbers.at[i] -= convert<f32>(high.at[i]);

@@ -49,8 +49,8 @@ class ConvolutionProduct(Product):
             self.epilogue.shape, 4
         ):
             return matrix
-        part, arguments = self.placement.output_map(self.epilogue.shape)
-        return Bound(part, matrix.arguments + arguments)
+        placed = self.placement.output_map(self.epilogue.shape)
+        return Bound(placed.part, matrix.arguments + placed.arguments)
 
 
 @dataclass(frozen=True, kw_only=True)
