@@ -10,7 +10,7 @@ from gencore.graph.values import Number, Traced, derive, product, traced
 from gencore.kernel.config import Config
 from gencore.ops import nodes
 from gencore.ops.epilogue import Overflow
-from gencore.ops.problem import Problem
+from gencore.ops.problem import Precision, Problem
 
 Array = Any
 """A caller's array or, inside `jit`, a traced value."""
@@ -24,6 +24,11 @@ def operand(what: str, value: Array) -> Traced:
             f"{what} multiplies arrays, not the number {value}. Pass an array."
         )
     return result
+
+
+def precision_of(precision: Precision | None) -> Precision:
+    """The option as a `Problem` takes it."""
+    return "default" if precision is None else precision
 
 
 def sums(

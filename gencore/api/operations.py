@@ -6,7 +6,7 @@ import operator
 from dataclasses import replace
 
 from gencore.api.jit import jit
-from gencore.api.matrix import Array, operand, result, sums
+from gencore.api.matrix import Array, operand, precision_of, result, sums
 from gencore.core.dtypes import F32, F64, S32, DType, dtype_of
 from gencore.core.errors import InvalidProblemError
 from gencore.core.tensor import Shape, broadcast_shapes
@@ -42,7 +42,7 @@ def gemm(
     each row of `a` or column of `b`. `c` is not read if beta is 0, nor `a` and `b` if alpha is.
     """
     a, b = operand("gemm", a), operand("gemm", b)
-    problem = Gemm((a.shape, b.shape), (a.dtype, b.dtype), precision or "default")
+    problem = Gemm((a.shape, b.shape), (a.dtype, b.dtype), precision_of(precision))
     factor, weight = (_factor("gemm", *pair) for pair in (("alpha", alpha), ("beta", beta)))
     scales = [
         _scale(problem, side, scale)
@@ -165,7 +165,7 @@ def _update(
     problem = RankUpdate(
         (a.shape, b.shape),
         (a.dtype, b.dtype),
-        precision or "default",
+        precision_of(precision),
         two_sided="2" in name,
         hermitian=name.startswith("her"),
         trans=bool(trans),
@@ -173,7 +173,8 @@ def _update(
     )
     factor = _factor(name, "alpha", alpha, real=name == "herk")
     weight = _factor(name, "beta", beta, real=problem.hermitian)
-    if c is not None and traced(name, c).shape[-2:] != problem.shape[-2:]:
+    c = None if c is None else traced(f"{name}'s c", c)
+    if c is not None and c.shape[-2:] != problem.shape[-2:]:
         raise InvalidProblemError(
             f"{name}: c has shape {c.shape}, but must be square like the result, {problem.shape}. "
             f"Check trans={problem.trans}."

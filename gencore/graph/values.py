@@ -5,7 +5,7 @@ import numbers
 import operator
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from gencore.core.dtypes import BF16, BOOL, C128, F32, F64, FP8, S8, S32, S64, DType
 from gencore.core.errors import InvalidProblemError, UnsupportedError
@@ -50,6 +50,10 @@ def _refused(what: str, way_out: str) -> Callable[..., NoReturn]:
 
 
 _USE_OURS = "Use gencore's functions and the operators + - * / @"
+
+
+class _NoSuchAttribute(InvalidProblemError, AttributeError):
+    """`hasattr` still gets its answer."""
 
 
 class Traced:
@@ -134,6 +138,14 @@ class Traced:
     __floordiv__: Any = _refused("The operator // or %", _USE_OURS)
     __rpow__, __mod__, __rmod__, __rfloordiv__ = __pow__, __floordiv__, __floordiv__, __floordiv__
     __and__ = __or__ = __xor__ = __invert__ = _refused("A bitwise operator", "Use gencore.where")
+
+    if not TYPE_CHECKING:  # A type checker would otherwise accept any name.
+
+        def __getattr__(self, name: str) -> NoReturn:
+            raise (AttributeError if name.startswith("_") else _NoSuchAttribute)(
+                f"A traced value has no attribute {name!r}. It has shape, ndim, dtype, T, mT and "
+                "reshape; the rest are functions, such as gencore.sum and gencore.cast."
+            )
 
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
         # `np.float32(2) * x` arrives here too.
