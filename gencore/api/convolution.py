@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from gencore.api.jit import jit
-from gencore.api.matrix import Array, operand, result, sums
+from gencore.api.matrix import Array, operand, precision_of, result, sums
 from gencore.core.tensor import contiguous_strides
 from gencore.graph.values import Traced, static
 from gencore.kernel.config import Config
@@ -101,7 +101,7 @@ def _convolve(
         (a.shape, b.shape),
         (a.dtype, b.dtype),
         static(shape),
-        precision=precision or "default",
+        precision=precision_of(precision),
         **{name: static(value) for name, value in geometry.items()},
     )
     order = (0, *range(2, a.ndim), 1) if _is_channels_last(a.node) else None

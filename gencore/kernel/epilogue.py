@@ -24,7 +24,7 @@ _MAX_WIDTH = 8
 
 @dataclass(frozen=True)
 class Access:
-    """How a tensor is addressed (epilogue/access.cuh)."""
+    """How a tensor is addressed (include/access.cuh)."""
 
     name: str
     dtype: DType
@@ -119,6 +119,7 @@ class EpilogueSpec:
         reduces, is_rough = any(s.totals for s in specs), any(s.is_rough for s in specs)
         needs = {
             "arch/approximate.cuh": is_rough,
+            "include/access.cuh": True,
             "include/complex.cuh": any(dtype.kind == "complex" for dtype in dtypes),
             "include/functions.cuh": reduces or any(line.kind == "apply" for line in lines),
             "include/rough.cuh": is_rough,

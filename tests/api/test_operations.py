@@ -30,7 +30,9 @@ def test_unused_data_has_no_effect_whenever_a_factor_becomes_zero(device):
 def test_factors_of_one_cost_nothing():
     a = TensorSpec((256, 256), "float16")
     plain = gc.plan(gc.gemm, a, a, arch="sm_90a")
-    ones = gc.plan(gc.gemm, a, a, a, alpha=1.0, beta=0, scale_a=1, out_dtype="float16", arch="sm_90a")
+    ones = gc.plan(
+        gc.gemm, a, a, a, alpha=1.0, beta=0, scale_a=1, out_dtype="float16", arch="sm_90a"
+    )
     assert ones.launches[0].source == plain.launches[0].source
 
 
@@ -76,10 +78,14 @@ def test_rank_updates_agree_with_blas(device, name, dtype, trans, fill):
     general = 2 - 1j if "complex" in dtype and name != "herk" else 2
     routine = blas.get_blas_funcs(name, dtype=dtype)
     for (n, k), alpha, beta in itertools.product([(5, 3), (9, 1)], [0, 1, general], [0, -2]):
-        operands = [integers((k, n) if trans else (n, k), dtype, i) for i in range(1 + ("2" in name))]
+        operands = [
+            integers((k, n) if trans else (n, k), dtype, i) for i in range(1 + ("2" in name))
+        ]
         c = np.asfortranarray(integers((n, n), dtype, 2))
         inside = np.tri(n, dtype=bool) if lower else np.tri(n, dtype=bool).T
-        expected = inside * routine(alpha, *operands, beta, c, trans=trans * (1 + hermitian), lower=lower)
+        expected = inside * routine(
+            alpha, *operands, beta, c, trans=trans * (1 + hermitian), lower=lower
+        )
         if fill == "full":
             expected += np.tril(expected, -1).conj().T if hermitian else np.tril(expected, -1).T
         c[~inside] = np.nan
@@ -134,8 +140,18 @@ A, Z = TensorSpec((4, 6), "float32"), TensorSpec((4, 6), "complex64")
         (gc.syrk, (A,), {"out": TensorSpec((4, 4), "f32"), "out_dtype": "f16"}, "out is float32"),
         (gc.gemm, (A, 2.0), {}, "not the number 2.0"),
         (gc.gemm, (A, TensorSpec((6, 3), "float32"), A), {}, r"c has shape \(4, 6\).*\(4, 3\)"),
-        (gc.gemm, (A, TensorSpec((6, 3), "float32")), {"scale_a": A}, r"each row of a: shape \(4,\)"),
-        (gc.gemm, (A, TensorSpec((6, 3), "f32")), {"scale_b": TensorSpec((3,), "f16")}, "to float32"),
+        (
+            gc.gemm,
+            (A, TensorSpec((6, 3), "float32")),
+            {"scale_a": A},
+            r"each row of a: shape \(4,\)",
+        ),
+        (
+            gc.gemm,
+            (A, TensorSpec((6, 3), "f32")),
+            {"scale_b": TensorSpec((3,), "f16")},
+            "to float32",
+        ),
     ],
 )
 def test_a_bad_argument_is_named(function, args, options, message):

@@ -59,7 +59,9 @@ def test_a_fused_relu_keeps_a_row_of_nan(device):
     a[3, 5] = np.nan
     expected = np.zeros_like(a)
     expected[3] = np.nan
-    np.testing.assert_array_equal(gc.jit(lambda a, b: gc.relu(a @ b))(a, b, device=device), expected)
+    np.testing.assert_array_equal(
+        gc.jit(lambda a, b: gc.relu(a @ b))(a, b, device=device), expected
+    )
 
 
 @pytest.mark.parametrize("slices", [1, 4, 16])
@@ -78,7 +80,9 @@ def test_split_k_adds_the_bias_once(device, slices):
 def test_any_array_may_start_one_element_into_its_buffer(device, shifted):
     random = np.random.default_rng(0)
     buffers = random.integers(-2, 3, (5, 64 * 64 + 8)).astype("float16")
-    a, b, c, bias, out = (row[i == shifted :][: 64 * 64].reshape(64, 64) for i, row in enumerate(buffers))
+    a, b, c, bias, out = (
+        row[i == shifted :][: 64 * 64].reshape(64, 64) for i, row in enumerate(buffers)
+    )
     gc.jit(lambda a, b, c, bias: gc.gemm(a, b, c) + bias)(a, b, c, bias[0], out=out, device=device)
     np.testing.assert_array_equal(out, a @ b + c + bias[0])
 
@@ -153,7 +157,11 @@ def test_a_chain_of_a_thousand_nodes_is_one_launch(device):
 
 def test_the_picture_has_each_needed_node_and_keeps_names_as_text():
     name = 'a" -> x; \\'
-    plan = gc.plan(lambda **kw: (gc.exp(kw[name]), gc.relu(kw[name] @ kw[name]))[1], **{name: SQUARE}, arch="sm_90a")
+    plan = gc.plan(
+        lambda **kw: (gc.exp(kw[name]), gc.relu(kw[name] @ kw[name]))[1],
+        **{name: SQUARE},
+        arch="sm_90a",
+    )
     picture = plan.dot()
     assert all(f'label="{label}\\n' in picture for label in ("gemm", "relu", 'a\\" -> x; \\\\'))
     assert "exp" not in picture

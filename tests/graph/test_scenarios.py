@@ -13,7 +13,13 @@ from gencore.testbed import check
 
 
 def channels_last(random, shape):
-    return random.normal(size=shape).astype("float16").transpose(0, 2, 3, 1).copy().transpose(0, 3, 1, 2)
+    return (
+        random.normal(size=shape)
+        .astype("float16")
+        .transpose(0, 2, 3, 1)
+        .copy()
+        .transpose(0, 3, 1, 2)
+    )
 
 
 @pytest.fixture(scope="module")
@@ -90,7 +96,9 @@ def test_every_convolution_takes_an_epilogue_with_reductions(device, operation, 
 
     side = 6 // stride + 1
     specs = spec(2, 16, 7, 7), spec(16, 16, 3, 3), spec(2, 16, side, side)
-    assert (verdict := check(function, *specs, TensorSpec((16, 1, 1), "float32"), device=device)), verdict
+    assert (verdict := check(function, *specs, TensorSpec((16, 1, 1), "float32"), device=device)), (
+        verdict
+    )
 
 
 @pytest.mark.parametrize(
