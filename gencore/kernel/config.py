@@ -7,7 +7,7 @@ from typing import Literal, get_args
 
 from gencore.core.errors import InvalidProblemError
 
-KernelName = Literal["specialized", "multistage"]
+KernelName = Literal["specialized", "multistage", "halo", "direct"]
 Schedule = Literal["cooperative", "pingpong"]
 
 

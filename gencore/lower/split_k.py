@@ -14,9 +14,9 @@ from gencore.lower.pointwise import lower_pointwise
 from gencore.lower.product import Product
 from gencore.ops.epilogue import Epilogue, Store, Sum
 
-_MAX_PARTIALS_BYTES = 64 * 2**20
+MAX_PARTIALS_BYTES = 64 * 2**20
 _FEWEST_REDUCING_STEPS = 256  # Reducing after a split can take two launches more, not one.
-_MAX_S32_TERMS = (2**31 - 1) // 128**2
+MAX_S32_TERMS = (2**31 - 1) // 128**2
 
 
 def slice_counts(
@@ -34,8 +34,8 @@ def slice_counts(
     `room_bytes` is what is left of the product's workspace budget.
     """
     fewest = 1
-    if sum_dtype is S32 and product.terms > _MAX_S32_TERMS:
-        fewest = ceil_div(steps, _MAX_S32_TERMS // tile_k)
+    if sum_dtype is S32 and product.terms > MAX_S32_TERMS:
+        fewest = ceil_div(steps, MAX_S32_TERMS // tile_k)
     if pinned is not None:
         if pinned < fewest:
             raise UnsupportedError(
@@ -44,7 +44,7 @@ def slice_counts(
             )
         return [pinned]
     slice_bytes = math.prod(product.batches) * product.rows * product.columns * sum_dtype.size_bytes
-    most = min(steps // 4, min(room_bytes, _MAX_PARTIALS_BYTES) // slice_bytes)
+    most = min(steps // 4, min(room_bytes, MAX_PARTIALS_BYTES) // slice_bytes)
     if product.epilogue.reductions and steps < _FEWEST_REDUCING_STEPS:
         return [fewest]
     filling = (min(waves * slots // tiles, most) for waves in (1, 2, 3))

@@ -137,6 +137,11 @@ class Epilogue:
     reductions: tuple[Reduction, ...] = ()
     afterwards: tuple["Epilogue", ...] = ()  # Each runs over totals, once they are finished.
 
+    @classmethod
+    def copy(cls, source: View, to: View) -> Self:
+        """The program that only moves each element."""
+        return cls((Load(source, to.dtype),), (Store(0, to),))
+
     @property
     def shape(self) -> Shape:
         """The index space."""

@@ -7,6 +7,8 @@ from typing import NamedTuple, Self
 
 from gencore.core.arithmetic import ceil_div
 from gencore.core.tensor import Shape, View
+from gencore.kernel import params
+from gencore.kernel.params import Argument
 from gencore.ops.convolution import Axis, Convolution, Pass
 from gencore.ops.epilogue import Epilogue
 from gencore.ops.problem import Precision
@@ -162,3 +164,18 @@ class Geometry:
 def with_axes_merged(view: View, first: int, sizes: Shape, count: int) -> View:
     """`count` axes from `first` on, reshaped to `sizes`."""
     return view.reshaped((*view.shape[:first], *sizes, *view.shape[first + count :]))
+
+
+def source_arguments(source: View, windows: Sequence[Window]) -> list[Argument]:
+    """What map/source.cuh reads, for pixels (images, spatial..., channels)."""
+    return [
+        params.pointer("source", source, "the pixels that the windows move over"),
+        params.long("source_strides", source.strides, "their strides, in elements"),
+        params.integer("source_sizes", source.shape[1:-1], "pixels along each spatial axis"),
+        params.divisor("source_taps", [w.taps for w in windows], "taps along each"),
+        params.divisor("source_phases", [w.phases for w in windows], "places for each pixel"),
+        params.integer("source_steps", [w.stride for w in windows], "from window to window"),
+        params.integer("source_dilations", [w.dilation for w in windows], "from tap to tap"),
+        params.integer("source_leads", [w.lead for w in windows], "tap 0's place in its window"),
+        params.integer("source_corner", [w.corner for w in windows], "the first window's pixel"),
+    ]

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from gencore.core.arithmetic import ceil_div
+from gencore.core.errors import UnsupportedError
 from gencore.core.tensor import Shape, TensorSpec, View, contiguous_strides, merged_shape
 from gencore.kernel import params
+from gencore.kernel.config import Config, KernelName
 from gencore.kernel.convolution import PhaseScheduler, TapWalk
 from gencore.lower import gemm
 from gencore.lower.conv.geometry import Geometry, Window, with_axes_merged
@@ -15,7 +17,7 @@ from gencore.lower.conv.placement import Digit, Placement
 from gencore.lower.conv.windows import Windows
 from gencore.lower.product import Bound, Matrices, Product
 from gencore.ops.convolution import Convolution
-from gencore.ops.epilogue import Epilogue, Load, Store
+from gencore.ops.epilogue import Epilogue
 
 _FEWEST_MATRIX_CHANNELS = 8
 
@@ -120,6 +122,18 @@ def convolution_products(
     return [pixel_product(geometry) if geometry.direction == "wgrad" else tap_product(geometry)]
 
 
+def geometry_of(product: Product, config: Config, kernel: KernelName) -> Geometry | None:
+    """What a kernel that only convolves starts from. None if it should make no offer."""
+    if isinstance(product, ConvolutionProduct):
+        return product.geometry
+    if config.kernel == kernel:
+        raise UnsupportedError(
+            f"The {kernel} kernel serves only convolutions that are no plain matrix product, and "
+            f'this {product.name} is one. Use kernel="specialized" or "multistage".'
+        )
+    return None
+
+
 def tap_product(geometry: Geometry) -> TapProduct:
     """Pixels are the rows, or the columns if the result runs along them."""
     windows = Windows((geometry.source,), True, geometry.windows)
@@ -199,8 +213,7 @@ def _filter_matrices(geometry: Geometry) -> tuple[Matrices, tuple[Epilogue, ...]
     if merged := view.reshape(shape):
         return Matrices.of((merged,)), ()
     dense = View.of("filters", TensorSpec(view.shape, view.dtype))
-    copy = Epilogue((Load(view, view.dtype.compute),), (Store(0, dense),))
-    return Matrices.of((dense.reshaped(shape),)), (copy,)
+    return Matrices.of((dense.reshaped(shape),)), (Epilogue.copy(view, dense),)
 
 
 def _pixel_matrices(pixels: View) -> View | None:
