@@ -62,8 +62,8 @@ def winner_lines(results: Sequence[Result]) -> Iterator[str]:
     gaps = []
     for row, ratios in by_row.items():
         best = max(ratios, key=ratios.__getitem__)
-        default = f", the default {ratios['']:.2f}x" if "" in ratios else ""
+        default = f", the default {ratios['']:.2f}x" if best and "" in ratios else ""
         yield f"{row}: {best or 'the default'} is {ratios[best]:.2f}x the peer{default}"
         gaps += [ratios[best] / ratios[""]] if "" in ratios else []
     if gaps:
-        yield f"On {len(gaps)} rows the default takes {geometric_mean(gaps):.3f}x the best time."
+        yield f"The default takes {geometric_mean(gaps):.3f}x the best time (rows: {len(gaps)})."
