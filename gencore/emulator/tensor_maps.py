@@ -1,5 +1,6 @@
 """The emulator's own encoding of tensor maps (arch/tma.cpp), within the driver's limits."""
 
+import math
 import struct
 from collections.abc import Callable, Iterator, Sequence
 
@@ -9,6 +10,7 @@ from gencore.kernel.params import TENSOR_MAP
 from gencore.kernel.tensor_map import Im2col, TensorMap
 
 _AXES = 5
+_MAX_BOX_BYTES = 228 * 1024  # All the shared memory of an SM.
 _FORMAT = "<8sQ5q4Q5H3H9h"
 _NO_WINDOW = Im2col((0, 0, 0), (0, 0, 0), (1, 1, 1))
 
@@ -65,6 +67,7 @@ def _objections(tensor_map: TensorMap) -> Iterator[str]:
     else:
         yield from _outside("the length of the box", [len(box)], _AXES, _AXES)
         yield from _outside("a side of the box", box, 1, 256)
+    yield from _outside("the box's bytes", [math.prod(box) * element_bytes], 1, _MAX_BOX_BYTES)
     row_bytes = box[-1] * element_bytes
     if row_bytes % VECTOR_BYTES:
         yield f"a row of the box has {row_bytes} bytes, which is no multiple of 16"

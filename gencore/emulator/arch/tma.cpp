@@ -117,8 +117,9 @@ void tma_store(const TensorMap& map, const int (&at)[5], u32 from) {
   for_chunks(name, open_map(name, map, "tiled"), at, nullptr, from, [&](u32 offset, u64 address, int bytes) {
     const u8* chunk = claim_to_read(name, offset, 16, self->stores.claims);
     if (!bytes) return;
-    check_global(name, address, bytes, 16, true);
-    memcpy(reinterpret_cast<void*>(address), chunk, bytes);
+    // An H100 clips a line at the next multiple of 16 bytes, not at the tensor's edge.
+    check_global(bytes < 16 ? "tma_store, which writes whole 16-byte pieces," : name, address, 16, 16, true);
+    memcpy(reinterpret_cast<void*>(address), chunk, 16);
   });
 }
 
