@@ -79,6 +79,9 @@ def profile(
                     if len(finished[number]) == expected[number]:
                         _show(ranked(finished[number]))
         except KeyboardInterrupt:
+            for number, field in finished.items():
+                if len(field) < expected[number]:
+                    _show(ranked(field))
             say("Interrupted. What had finished is kept.")
 
     measurements = [measurement for field in finished.values() for measurement in field]

@@ -15,6 +15,7 @@ from gencore.testbed.operations import OPERATIONS, Call, call_of
 from gencore.testbed.parameters import Sizes, format_sizes, parse_sizes
 
 MAX_PROBLEMS = 10_000
+_REMARKS = ("comment", "label", "name", "note", "remark")  # Any other unknown column may be a typo.
 
 
 @dataclass(frozen=True)
@@ -113,11 +114,12 @@ def _rows(
             f"{file} has no problems. It needs a header such as {','.join(known[:3])}, then rows."
         )
     names = [re.sub(r"[ -]", "_", cell) for cell in header]
-    for name in filter(None, names):
+    remarks = [name for name in names if name.removesuffix("s") in _REMARKS]
+    for name in (name for name in names if name and name not in remarks):
         if name not in known:
             raise InvalidProblemError(
                 f"{where}{name!r} is not a column. The first row names the columns, with commas "
-                f"or semicolons between them, from among {', '.join(known)}."
+                f"or semicolons between them, from among {', '.join(known)} and notes."
             )
         if name in flags or names.count(name) > 1:
             also = flag_of(name) if name in flags else "another column"
@@ -132,7 +134,7 @@ def _rows(
             raise InvalidProblemError(
                 f"{where}it has {len(cells)} cells, but the header has {len(names)}. Add the rest."
             )
-        yield where, dict(row)
+        yield where, {name: cell for name, cell in row if name not in remarks}
 
 
 def _lines(file: Path) -> list[tuple[str, list[str]]]:

@@ -43,7 +43,7 @@ def roofline(gpu: Gpu, problem: Problem) -> Roofline | None:
         return None
 
     def attribute(name: str) -> int:
-        which = cuda.CUdevice_attribute[f"CU_DEVICE_ATTRIBUTE_{name}"]
+        which = getattr(cuda.CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{name}")
         return int(check(cuda.cuDeviceGetAttribute(which, gpu.ordinal), f"describe {gpu}"))
 
     clocks_per_second = 1e3 * attribute("CLOCK_RATE") * gpu.target.sm_count

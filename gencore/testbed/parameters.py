@@ -22,7 +22,8 @@ class Parameter:
 
 
 def count(text: str) -> int:
-    """A positive integer."""
+    """A positive integer. 4.0 is 4, but 4.000 may be four thousand."""
+    text = re.sub(r"\.00?$", "", text)
     if not re.fullmatch(r"[0-9]{1,18}", text) or not int(text):
         raise ValueError("a positive whole number, with no separators")
     return int(text)
