@@ -19,19 +19,25 @@ from gencore.lower.prepare import Preparation, prepare
 from gencore.lower.product import Candidate, Product
 from gencore.lower.specialized_cost import Estimator
 
-# (m, n, schedule). Few enough that a stream of new shapes soon stops compiling.
+# (m, n, lines along k, schedule). Few enough that a stream of new shapes soon stops compiling.
 _TILES = (
-    (128, 256, "cooperative"),
-    (128, 192, "cooperative"),
-    (128, 128, "cooperative"),
-    (128, 64, "cooperative"),
-    (256, 128, "cooperative"),
-    (128, 128, "pingpong"),
-    (128, 64, "pingpong"),
-    (64, 256, "pingpong"),
-    (64, 128, "pingpong"),
-    (64, 64, "pingpong"),
-    (64, 32, "pingpong"),
+    (128, 256, 1, "cooperative"),
+    (128, 192, 1, "cooperative"),
+    (128, 160, 1, "cooperative"),
+    (128, 128, 1, "cooperative"),
+    (128, 96, 1, "cooperative"),
+    (128, 64, 1, "cooperative"),
+    (256, 128, 1, "cooperative"),
+    (128, 128, 1, "pingpong"),
+    (128, 64, 1, "pingpong"),
+    (64, 256, 1, "pingpong"),
+    (64, 128, 1, "pingpong"),
+    (64, 96, 1, "pingpong"),
+    (64, 64, 1, "pingpong"),
+    (64, 32, 1, "pingpong"),
+    (64, 64, 2, "pingpong"),
+    (64, 48, 2, "pingpong"),
+    (64, 32, 2, "pingpong"),
 )
 _CLUSTERS = ((1, 1), (2, 1), (1, 2))
 _FEWEST_SPLIT_TERMS = 48  # Shorter float32 sums are more accurate, and no slower, by FMA.
@@ -102,7 +108,7 @@ def _shapes(tile_k: int, config: Config) -> Iterator[tuple[tuple[int, ...], tupl
         m, n, k = config.warp
         tiles = [((2 * m if s == "cooperative" and m <= 128 else m, n, k), s) for s in schedules]
     else:
-        tiles = [((m, n, tile_k), schedule) for m, n, schedule in _TILES if schedule in schedules]
+        tiles = [((m, n, lines * tile_k), schedule) for m, n, lines, schedule in _TILES if schedule in schedules]
     for (m, n, k), schedule in tiles:
         pingpong = schedule == "pingpong"
         warp_m = m if pingpong else m // 2 if m % (2 * ATOM_M) == 0 else min(m, ATOM_M)
