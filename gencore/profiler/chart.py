@@ -1,7 +1,8 @@
 """Where the marks of a plot go. The page's template draws them as SVG."""
 
+import bisect
 import math
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -23,11 +24,13 @@ class Axis:
         return cls(tuple(step * i for i in range(math.ceil(largest / step) + 1)), start, end)
 
     @classmethod
-    def log(cls, values: Iterable[float], start: float, end: float) -> Self:
-        """Whole powers of ten."""
-        powers = list(map(math.log10, values))
-        exponents = range(math.floor(min(powers)), math.floor(max(powers)) + 2)
-        return cls(tuple(10.0**exponent for exponent in exponents), start, end, True)
+    def log(cls, values: Sequence[float], start: float, end: float) -> Self:
+        """In steps of 1, 3, 10, 30, with room around the values."""
+        low, high = min(values) / 1.1, max(values) * 1.1
+        exponents = range(math.floor(math.log10(low)), math.floor(math.log10(high)) + 2)
+        steps = [digit * 10.0**exponent for exponent in exponents for digit in (1, 3)]
+        first, last = bisect.bisect(steps, low) - 1, bisect.bisect(steps, high)
+        return cls(tuple(steps[max(first, 0) : last + 1]), start, end, True)
 
     def __call__(self, value: float) -> float:
         scale = math.log10 if self.logarithmic else float
