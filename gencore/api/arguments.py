@@ -2,7 +2,6 @@
 
 import functools
 import inspect
-import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -65,16 +64,7 @@ class Arguments:
         args = tuple(value for _, value in values[: self._positional_count])
         kwargs = dict(values[self._positional_count :], **presets)
         function = self._negating() if self.negated else self.function
-        built = build(function, args, kwargs, out=self.out or None, target=target, choose=choose)
-        if self.operands and self.operands[0].adapter.needs_row_major:
-            views = built.program.outputs
-            given = self.out or (None,) * len(views)
-            if any(v.reshape((math.prod(v.shape),)) is None for v in views):
-                out = tuple(
-                    g or TensorSpec(v.shape, v.dtype) for g, v in zip(given, views, strict=True)
-                )
-                return build(function, args, kwargs, out=out, target=target, choose=choose)
-        return built
+        return build(function, args, kwargs, out=self.out or None, target=target, choose=choose)
 
     def _negating(self) -> Callable[..., Any]:
         negated, names = self.negated, list(self.values)

@@ -181,11 +181,8 @@ class Plan(Dispatcher):
         self._check_values(values)
         self._check_outputs(arguments.out)
         planned = self.arguments
-        if (frozen(values), arguments.out, arguments.negated) == (
-            frozen(planned.values),
-            planned.out,
-            planned.negated,
-        ) and not (arguments.operands[0].adapter.needs_row_major):
+        is_same = frozen(values) == frozen(planned.values) and arguments.out == planned.out
+        if is_same and arguments.negated == planned.negated:
             return self.built, presets
         return arguments.build(self.target, presets, chooser(device.name)), presets
 

@@ -66,6 +66,11 @@ class Gpu:
         finally:
             cuda.cuCtxPopCurrent()
 
+    def attribute(self, name: str) -> int:
+        """The value of the driver's CU_DEVICE_ATTRIBUTE_<name>."""
+        which = getattr(cuda.CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{name}")
+        return int(check(cuda.cuDeviceGetAttribute(which, self._handle), f"describe {self}"))
+
     def load(self, kernel: Kernel, source: str) -> None:
         """Compiles and loads a kernel. It stays loaded, as a CUDA graph may refer to it."""
         if kernel not in self._functions:
@@ -78,29 +83,36 @@ class Gpu:
 
     def binder(self, launch: Launch) -> Binder:
         """Gives, for the bytes of `Params`, the function that launches."""
-        function, blocks, call = self._functions[launch.kernel], launch.blocks, self.call
+        function, blocks = self._functions[launch.kernel], launch.blocks
 
         def bind(params: bytes, _: object) -> Enqueue:
-            pointers = ctypes.c_char_p(params)  # The list of one argument. It keeps `params` alive.
-
-            def enqueue(stream: int) -> None:
-                config = _launch_config(function, blocks, stream)
-                (status,) = call(
-                    cuda.cuLaunchKernelEx, config, function.handle, ctypes.addressof(pointers), 0
-                )
-                if status:
-                    raise driver.failure(status, f"launch {function.kernel.spec.name} on {self}")
-
-            return enqueue
+            arguments = ctypes.c_char_p(
+                params
+            )  # A list of one pointer, which keeps `params` alive.
+            return functools.partial(
+                self._launch, function, blocks, arguments, ctypes.addressof(arguments)
+            )
 
         return bind
 
-    def _read_target(self) -> Target:
-        def attribute(name: str) -> int:
-            which = getattr(cuda.CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{name}")
-            return int(check(cuda.cuDeviceGetAttribute(which, self._handle), f"describe {self}"))
+    def _launch(
+        self, function: _Function, blocks: int, arguments: object, address: int, stream: int
+    ) -> None:
+        if (
+            int(cuda.cuCtxGetCurrent()[1] or 0) != self._context_address
+        ):  # Spares a frame of `call`.
+            return self.call(self._launch, function, blocks, arguments, address, stream)
+        config = _launch_config(function, blocks, stream)
+        (status,) = cuda.cuLaunchKernelEx(config, function.handle, address, 0)
+        if status:
+            raise driver.failure(status, f"launch {function.kernel.spec.name} on {self}")
+        return None
 
-        major, minor = attribute("COMPUTE_CAPABILITY_MAJOR"), attribute("COMPUTE_CAPABILITY_MINOR")
+    def _read_target(self) -> Target:
+        major, minor = (
+            self.attribute("COMPUTE_CAPABILITY_MAJOR"),
+            self.attribute("COMPUTE_CAPABILITY_MINOR"),
+        )
         capability = 10 * major + minor
         if capability < _OLDEST_CAPABILITY:
             raise UnsupportedError(
@@ -109,8 +121,8 @@ class Gpu:
             )
         return Target(
             "sm_90a" if capability == 90 else f"sm_{capability}",
-            attribute("MULTIPROCESSOR_COUNT"),
-            attribute("MAX_SHARED_MEMORY_PER_BLOCK_OPTIN"),
+            self.attribute("MULTIPROCESSOR_COUNT"),
+            self.attribute("MAX_SHARED_MEMORY_PER_BLOCK_OPTIN"),
         )
 
     def _load(self, kernel: Kernel, image: bytes) -> _Function:

@@ -205,3 +205,19 @@ def test_running_out_of_gpu_memory_is_clear_and_the_next_call_works(library):
     with pytest.raises(gc.DeviceError, match="549,755,813,888 bytes"):
         gc.relu(view(2**19))
     assert torch.from_dlpack(gc.relu(view(64))).unique().tolist() == [1]
+
+
+def test_a_result_that_jax_still_reads_is_not_reused():
+    jax = pytest.importorskip("jax")
+    x = jax.numpy.ones((2048, 2048), "float32")
+
+    @jax.jit
+    def read_late(y):
+        busy = x
+        for _ in range(40):
+            busy = jax.numpy.tanh(busy @ x)
+        return (y * busy).max()
+
+    scale = gc.jit(lambda x, factor: x * factor)
+    seen = [read_late(scale(x, float(factor))) for factor in range(2, 12)]
+    np.testing.assert_allclose(seen, range(2, 12), rtol=1e-3)

@@ -147,11 +147,29 @@ def test_a_lazy_negation_is_negated(device, place):
 
 
 def test_a_gradient_is_never_dropped_silently(device, place):
-    x = torch.nn.Parameter(place(torch.ones(64)))
+    x, y = torch.nn.Parameter(place(torch.ones(64))), place(torch.ones(64))
     with torch.no_grad():
-        assert add(x, x, device=device).tolist() == [2] * 64
+        assert add(x, y, device=device).tolist() == [2] * 64
     with pytest.raises(gc.InvalidProblemError, match=r"take x\. It requires grad.*detach"):
-        add(x, x, device=device)
+        add(x, y, device=device)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda y: y[4:5],
+        lambda y: torch.arange(128.0, device=y.device)[::2],
+        lambda y: torch.arange(65.0, device=y.device)[1:],
+        lambda y: y.double(),
+        lambda y: torch._neg_view(y),
+        lambda y: 3.0,
+    ],
+    ids=["shape", "strides", "alignment", "type", "negation", "number"],
+)
+def test_a_repeated_call_notices_any_change_of_an_argument(device, place, change):
+    x, y = place(torch.ones(64)), place(torch.arange(64.0))
+    for other in (y, y, change(y), y):
+        assert torch.equal(add(x, other, device=device), x + other)
 
 
 def test_autograd_notices_an_overwritten_output(device, place):
@@ -193,6 +211,13 @@ def without_storage():
 )
 def test_what_is_not_a_usable_array_is_refused_also_after_a_good_call(make, message):
     x = torch.ones(64)
-    add(x, x, device="emulator")
+    add(x, x.clone(), device="emulator")
     with pytest.raises(gc.InvalidProblemError, match=message):
         add(x, make(), device="emulator")
+
+
+def test_a_new_result_has_the_strides_that_its_library_expects():
+    rows = torch.ones(1, 4, 1, 8)
+    channels_last = torch.ones(1, 4, 2, 8).contiguous(memory_format=torch.channels_last)
+    for x in (rows, channels_last):
+        assert add(x, x, device="emulator").stride() == x.stride()

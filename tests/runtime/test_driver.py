@@ -30,13 +30,9 @@ class FakeDriver:
     def contexts(self):
         return vars(self.thread).setdefault("contexts", [0])
 
-    def launch(self, config, *_):
-        stream = int(cuda.CUlaunchConfig(_ptr=config).hStream)
-        self.log.append(("launch", self.contexts[-1] - FIRST_CONTEXT, stream))
-        return 0
-
     def cuLaunchKernelEx(self, config, *_):
-        return (self.launch(config.getPtr()),)
+        self.log.append(("launch", self.contexts[-1] - FIRST_CONTEXT, int(config.hStream)))
+        return (OK,)
 
     def cuDriverGetVersion(self):
         return OK, self.version

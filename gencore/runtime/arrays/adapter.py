@@ -27,9 +27,6 @@ class Adapter(abc.ABC):
     names_stream = True
     """Whether the library's later work on an array follows `Array.stream`."""
 
-    needs_row_major = False
-    """Whether new results must be row-major."""
-
     memory_errors: tuple[type[BaseException], ...] = (MemoryError,)
     """What its allocator raises when memory runs out."""
 

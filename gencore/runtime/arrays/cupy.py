@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Hashable, Iterator
+from types import SimpleNamespace
 from typing import Any
 
 import cupy
@@ -57,7 +58,8 @@ class _CuPy(Adapter):
 
     @contextlib.contextmanager
     def using(self, stream: int, ordinal: int | None) -> Iterator[None]:
-        with cupy.cuda.Device(ordinal), cupy.cuda.ExternalStream(stream, ordinal):
+        external = SimpleNamespace(__cuda_stream__=lambda: (0, stream))
+        with cupy.cuda.Device(ordinal), cupy.cuda.Stream.from_external(external):
             yield
 
 

@@ -1,18 +1,18 @@
 """JAX arrays, through DLPack."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import jax
 
 from gencore.core.errors import InvalidProblemError, UnsupportedError
+from gencore.core.tensor import TensorSpec
 from gencore.runtime.arrays.array import Array
 from gencore.runtime.arrays.dlpack import DLPack
 
 
 class _Jax(DLPack):
-    needs_row_major = True
-
     def describe(self, array: Any) -> Array:
         if isinstance(array, jax.core.Tracer):
             raise InvalidProblemError(
@@ -22,13 +22,21 @@ class _Jax(DLPack):
         # JAX arrays are immutable, though their capsules do not say so.
         return replace(super().describe(array), writable=False)
 
-    def allocator(self, spec: Any, ordinal: int | None) -> Any:
+    def allocator(self, spec: TensorSpec, ordinal: int | None) -> Callable[[], Any]:
         if jax.dtypes.canonicalize_dtype(spec.dtype.numpy) != spec.dtype.numpy:
             raise UnsupportedError(
                 f"JAX would round a {spec.dtype} result to 32 bits. Set jax_enable_x64, or choose "
                 "another out_dtype."
             )
         return super().allocator(spec, ordinal)
+
+    def adopt(self, array: Array, like: Any) -> Any:
+        # JAX arrays are row-major, so JAX gets the axes in memory's order and rearranges them.
+        axes = range(len(array.shape))
+        order = sorted(axes, key=lambda axis: -array.strides_bytes[axis])
+        stored = TensorSpec((array.shape[axis] for axis in order), array.dtype)
+        result = super().adopt(Array.of(stored, array.address, array.ordinal, array.owner), like)
+        return result.transpose([*map(order.index, axes)])
 
 
 ADAPTER = _Jax()

@@ -24,7 +24,7 @@ class _PyTorch(Adapter):
     out_of_memory = OutOfMemoryError
     address = staticmethod(torch.Tensor.data_ptr)
     # Autograd then notices if a tensor that it saved has been overwritten.
-    mark_written = staticmethod(torch.autograd.graph.increment_version)
+    mark_written = staticmethod(torch._C._increment_version)
 
     def describe(self, array: Any) -> Array:
         if array.layout != torch.strided or array.is_nested or not (array.is_cuda or array.is_cpu):
