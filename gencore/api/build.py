@@ -29,6 +29,7 @@ class Built:
 
     graph: Graph
     program: Program
+    steps: Mapping[int, str]  # What each stage fuses, by the position of its first launch.
 
     @property
     def single(self) -> bool:
@@ -41,8 +42,12 @@ class Built:
         return self.graph.fixed
 
     def dot(self) -> str:
-        """The graph, as source for Graphviz."""
-        return dot(self.graph)
+        """The graph beside its launches, as source for Graphviz."""
+        launches = [
+            (each.kernel.spec.name, each.buffers(written=False), each.buffers(written=True))
+            for each in self.program.launches
+        ]
+        return dot(self.graph, launches)
 
     def __str__(self) -> str:
         program = self.program
@@ -56,6 +61,8 @@ class Built:
         spans = _lifetimes(program.launches)
         outputs = {view.buffer: view for view in program.outputs}
         for step, launch in enumerate(program.launches):
+            if step in self.steps:
+                lines.append(f"step {self.steps[step]}")
             used = _buffers(launch)
             for buffer in (buffer for buffer in used if spans[buffer][0] == step):
                 if buffer in outputs:
@@ -98,15 +105,18 @@ def build(
     )
     graph = roughen(graph, [view.dtype for view in outputs])
     stages = fuse(graph, inputs, outputs, [spec is not None for spec in given])
-    launches = tuple(launch for stage in stages for launch in _lower(stage, target, choose))
+    launches: list[Launch] = []
+    steps = {}
+    for number, stage in enumerate(stages, 1):
+        steps[len(launches)] = f"{number}: {stage.summary}"
+        launches += _lower(stage, target, choose)
     callers = {view.buffer for view in inputs + outputs}
     spans = {b: span for b, span in _lifetimes(launches).items() if b not in callers}
     offsets, workspace_bytes = memory.place(spans, WORKSPACE_ALIGNMENT_BYTES)
     scalars = tuple(parameter.name for parameter in graph.parameters)
     in_place = memory.in_place(stages, inputs, outputs)
-    return Built(
-        graph, Program(launches, inputs, scalars, outputs, offsets, workspace_bytes, in_place)
-    )
+    program = Program(tuple(launches), inputs, scalars, outputs, offsets, workspace_bytes, in_place)
+    return Built(graph, program, steps)
 
 
 def _output(function: str, name: str, node: Node, given: TensorSpec | None) -> View:

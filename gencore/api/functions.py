@@ -125,13 +125,13 @@ def silu_backward(dy: Array, x: Array) -> Array:
 @jit
 def sum(x: Array, axis: Axes = None, keepdims: bool = False) -> Array:
     """The sum along `axis`, or of all elements, in a fixed order and in the compute type."""
-    return _reduce("sum", pointwise.ADD, traced("sum", x), axis, keepdims)
+    return _reduce(pointwise.ADD, x, axis, keepdims)
 
 
 @jit
 def amax(x: Array, axis: Axes = None, keepdims: bool = False) -> Array:
     """The largest element along `axis`, or of all; NaN if there is one."""
-    return _reduce("amax", pointwise.MAXIMUM, traced("amax", x), axis, keepdims)
+    return _reduce(pointwise.MAXIMUM, x, axis, keepdims)
 
 
 @jit
@@ -172,8 +172,9 @@ def _is_tanh(approximate: object) -> bool:
     return approximate in ("tanh", True)
 
 
-def _reduce(name: str, function: Function, x: Traced, axis: Axes, keepdims: bool) -> Traced:
-    axis = static(axis)
+def _reduce(function: Function, value: Array, axis: Axes, keepdims: bool) -> Traced:
+    name = pointwise.REDUCTION_NAMES[function]
+    x, axis = traced(name, value), static(axis)
     listed = range(x.ndim) if axis is None else axis if isinstance(axis, tuple) else [axis]
     valid = [i for i in listed if isinstance(i, numbers.Integral) and -x.ndim <= int(i) < x.ndim]
     axes = tuple(sorted({int(i) % x.ndim for i in valid}))

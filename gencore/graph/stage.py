@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 
 from gencore.core.tensor import Shape, View
 from gencore.graph.terms import Term, before_rounding, linearize
-from gencore.ops.epilogue import Epilogue, Overflow, Reduction, Store, Triangle
+from gencore.ops.epilogue import Apply, Epilogue, Overflow, Reduction, Store, Triangle
 from gencore.ops.nodes import Product
-from gencore.ops.pointwise import Function
+from gencore.ops.pointwise import REDUCTION_NAMES, Function
 
 Time = tuple[int, ...]
 """Orders stages: (matrix operations on the longest path to it, other stages since, serial...)."""
@@ -19,6 +19,15 @@ class Stage:
     epilogue: Epilogue
     product: Product | None
     operands: tuple[View, ...]
+
+    @property
+    def summary(self) -> str:
+        """The operations that it fuses, each named once."""
+        names = [self.product.problem.name] if self.product else []
+        for epilogue in (self.epilogue, *self.epilogue.afterwards):
+            names += [step.function.name for step in epilogue.steps if isinstance(step, Apply)]
+            names += [REDUCTION_NAMES[each.function] for each in epilogue.reductions]
+        return ", ".join(dict.fromkeys(names)) or "copy"
 
 
 @dataclass(eq=False)

@@ -20,6 +20,7 @@ from gencore.ops.epilogue import (
 )
 
 _MAX_WIDTH = 8
+_MAX_SCALARS = 16
 
 
 @dataclass(frozen=True)
@@ -147,6 +148,12 @@ def vector_width(epilogue: Epilogue) -> int:
     return width if epilogue.shape[-1] % width == 0 and follows else 1
 
 
+def _may_be_a_size(constant: Constant) -> bool:
+    """Whether it is passed, not written out, so that a mean of a new shape costs no compile."""
+    value = abs(constant.value)
+    return constant.dtype.kind == "float" and value not in (0.5, 1, 2) and 1e-30 < value < 1e30
+
+
 def describe(
     epilogue: Epilogue,
     sum_dtype: DType,
@@ -168,6 +175,7 @@ def describe(
 
     lines, loads, scalars = [], 0, 0
     for step in epilogue.steps:
+        kind = type(step).__name__.lower()
         detail: Access | Cast | Constant | str | None = None
         if isinstance(step, Load):
             # Points outside a triangle that is not mirrored are computed and dropped, and must not
@@ -180,8 +188,10 @@ def describe(
                 detail = replace(detail, columns="kStrided")
             tensor(detail.name, step.view, "an input of the epilogue", written=False)
             loads += 1
-        elif isinstance(step, Scalar):
-            detail = f"{prefix}scalar{scalars}"
+        elif isinstance(step, Scalar) or (
+            isinstance(step, Constant) and scalars < _MAX_SCALARS and _may_be_a_size(step)
+        ):
+            kind, detail = "scalar", f"{prefix}scalar{scalars}"
             arguments.append(params.scalar(detail, step, "a number in the epilogue"))
             scalars += 1
         elif isinstance(step, Apply):
@@ -190,7 +200,7 @@ def describe(
             detail = f"total{step.number}"
         elif isinstance(step, Cast | Constant):
             detail = step
-        lines.append(Line(type(step).__name__.lower(), step.dtype, detail))
+        lines.append(Line(kind, step.dtype, detail))
 
     outputs = []
     for number, store in enumerate(epilogue.stores):

@@ -9,7 +9,7 @@ from gencore.core.dtypes import DType
 from gencore.core.errors import UnsupportedError
 from gencore.core.tensor import View
 from gencore.kernel.tensor_map import TensorMap
-from gencore.ops.epilogue import Scalar
+from gencore.ops.epilogue import Constant, Scalar
 
 MAX_INDEX = 2**31 - 2**16
 """Rows, columns and tiles are counted in 32 bits, with room for a ragged tile. Offsets have 64."""
@@ -148,9 +148,12 @@ def tensor_map(
     )
 
 
-def scalar(name: str, value: Scalar, meaning: str) -> Argument:
-    """A number that the caller passes."""
-    return _argument(name, scalar_ctype(value.dtype), value, meaning)
+def scalar(name: str, value: Scalar | Constant, meaning: str) -> Argument:
+    """A number that the caller passes, or a real one that is already known."""
+    ctype = scalar_ctype(value.dtype)
+    if isinstance(value, Constant):
+        return _argument(name, ctype, struct.pack("<" + ctype.format, value.value), meaning)
+    return _argument(name, ctype, value, meaning)
 
 
 def scalar_ctype(dtype: DType) -> CType:

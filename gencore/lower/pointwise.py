@@ -33,7 +33,7 @@ def lower_pointwise(
     if epilogue.reductions:
         return lower_reductions(epilogue, target, slices)
     pieces = _pieces(*space.canonical(epilogue, [slices.first] if slices else []))
-    return [_launch(piece, others, slices, target) for piece, others in pieces]
+    return [_launch(*_tiled(*piece), slices, target) for piece in pieces]
 
 
 def _pieces(epilogue: Epilogue, others: list[View]) -> Iterator[tuple[Epilogue, list[View]]]:
@@ -50,7 +50,28 @@ def _pieces(epilogue: Epilogue, others: list[View]) -> Iterator[tuple[Epilogue, 
                 view = view.narrow(axis, start, min(counts[axis], shape[axis] - start))
             return view
 
-        yield epilogue.map_views(cut), [cut(view) for view in others]
+        yield space.changed(epilogue, others, cut)
+
+
+def _tiled(epilogue: Epilogue, others: list[View]) -> tuple[Epilogue, list[View]]:
+    """If an input is transposed, gives each warp a tile, so that it uses whole sectors of both."""
+    *outer, columns = epilogue.shape
+    crossing = (
+        axis
+        for load in epilogue.loads
+        for axis, step in enumerate(load.view.strides[:-1])
+        if step == 1 and abs(load.view.strides[-1]) > 1
+    )
+    axis = next(crossing, None)
+    if axis is None or epilogue.triangle:
+        return epilogue, others
+    width = vector_width(epilogue)
+    tall, wide = math.gcd(outer[axis], 16), math.gcd(columns, max(2 * width, 8))
+    shape = (*outer[:axis], outer[axis] // tall, tall, *outer[axis + 1 :], columns // wide, wide)
+    order = [*range(axis + 1), *range(axis + 2, len(shape) - 1), axis + 1, len(shape) - 1]
+    if min(tall, wide) < 4:
+        return epilogue, others
+    return space.changed(epilogue, others, lambda view: view.reshaped(shape).permute(order))
 
 
 def _launch(

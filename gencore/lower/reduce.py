@@ -83,7 +83,8 @@ class _Reduce:
         *outer, last = epilogue.shape
         if last > MAX_INDEX:
             inner = math.gcd(last, 2**20)
-            epilogue, others = space.reshaped(epilogue, others, (*outer, last // inner, inner))
+            shape = (*outer, last // inner, inner)
+            epilogue, others = space.changed(epilogue, others, lambda v: v.reshaped(shape))
         self.epilogue, self.others, self.slices, self.target = epilogue, others, slices, target
         self.totals = epilogue.reductions[0].view
         self.reduced = tuple(step == 0 for step in self.totals.strides)
@@ -128,7 +129,7 @@ class _Reduce:
         """The launch in which `splits` blocks share each team's elements."""
         afterwards = afterwards or self.epilogue.afterwards[0]
         shape = merged_shape(afterwards.views, range(len(afterwards.shape))) or (1,)
-        afterwards, _ = space.reshaped(afterwards, [], shape)
+        afterwards = afterwards.map_views(lambda view: view.reshaped(shape))
         epilogue_spec, arguments = describe(
             self.epilogue, space.sum_dtype(self.epilogue), self.width
         )

@@ -1,9 +1,10 @@
 """The index space of a kernel that runs an epilogue on its own."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from gencore.core.dtypes import F32, DType
-from gencore.core.tensor import Shape, View, merged_shape
+from gencore.core.tensor import View, merged_shape
 from gencore.kernel import params
 from gencore.kernel.epilogue import Access
 from gencore.kernel.params import Argument
@@ -40,14 +41,14 @@ def canonical(epilogue: Epilogue, others: list[View]) -> tuple[Epilogue, list[Vi
         *range(free, rank),
     ]
     shape = merged_shape(epilogue.views + others, order[:free]) + epilogue.shape[free:] or (1,)
-    return reshaped(
-        epilogue.map_views(lambda v: v.permute(order)), [v.permute(order) for v in others], shape
-    )
+    return changed(epilogue, others, lambda view: view.permute(order).reshaped(shape))
 
 
-def reshaped(epilogue: Epilogue, others: list[View], shape: Shape) -> tuple[Epilogue, list[View]]:
-    """Both over an index space whose axes every view can follow."""
-    return epilogue.map_views(lambda v: v.reshaped(shape)), [v.reshaped(shape) for v in others]
+def changed(
+    epilogue: Epilogue, others: list[View], change: Callable[[View], View]
+) -> tuple[Epilogue, list[View]]:
+    """Both over another index space."""
+    return epilogue.map_views(change), [change(view) for view in others]
 
 
 def sum_dtype(epilogue: Epilogue) -> DType:

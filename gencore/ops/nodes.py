@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from gencore.core.dtypes import DType
 from gencore.core.tensor import Shape, TensorSpec, View
 from gencore.ops.epilogue import Overflow
-from gencore.ops.pointwise import Function
+from gencore.ops.pointwise import REDUCTION_NAMES, Function
 from gencore.ops.problem import Problem
 
 
@@ -162,7 +162,7 @@ class Node:
             case Map(function):
                 return function.name
             case Reduce(function):
-                return "sum" if function.name == "add" else "amax"
+                return REDUCTION_NAMES[function]
             case Round():
                 return "cast"
         return type(self.operation).__name__.lower()

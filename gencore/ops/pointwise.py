@@ -111,3 +111,5 @@ ROUGH = {
     )
 }
 """Cheaper float32 forms, whose error is a small part of a 16-bit result's last place."""
+
+REDUCTION_NAMES = {ADD: "sum", MAXIMUM: "amax"}

@@ -164,5 +164,13 @@ def test_the_picture_has_each_needed_node_and_keeps_names_as_text():
     )
     picture = plan.dot()
     assert all(f'label="{label}\\n' in picture for label in ("gemm", "relu", 'a\\" -> x; \\\\'))
+    assert plan.launches[0].name in picture
     assert "exp" not in picture
     assert all(name not in launch.source for launch in plan.launches)
+
+
+@pytest.mark.parametrize("shape", [(2, 48, 32), (3, 12, 20), (2, 7, 9)])
+def test_a_result_may_have_another_layout_than_its_input(device, shape):
+    x = np.arange(np.prod(shape), dtype="float32").reshape(shape)
+    out = np.empty(shape[::-1], "float32")
+    np.testing.assert_array_equal(gc.jit(lambda x: x.T + 3)(x, out=out, device=device), x.T + 3)

@@ -150,7 +150,7 @@ def test_printed_steps_allocate_before_the_first_use_and_release_after_the_last(
         elif verb == "release":
             alive.remove(rest)
             released.add(rest)
-        else:
+        elif verb == "launch":
             reads, writes = re.search(r"\((.*)\) -> (.*) on", rest).groups()
             assert {*reads.split(", "), *writes.split(", ")} <= alive
     assert alive == {"x", "w1", "w2", "w3", "w4", "out"}

@@ -160,3 +160,11 @@ def test_dbn_weight_alone_takes_two_launches():
 
 def test_an_axis_longer_than_32_bits_can_be_summed():
     assert len(launches(gc.sum, TensorSpec((2**32,), "float16"))) == 2
+
+
+def test_a_mean_of_another_shape_uses_the_same_kernels():
+    def sources(rows):
+        specs = TensorSpec((rows, 256), "float16"), TensorSpec((256, 64), "float16")
+        return [launch.source for launch in gc.plan(statistics, *specs, arch="sm_90a").launches]
+
+    assert sources(400_000) == sources(500_000)
