@@ -1,7 +1,12 @@
 """The parts that both matrix kernels are assembled from."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import ClassVar, Protocol
+
+from gencore.core.dtypes import DType
+from gencore.core.errors import UnsupportedError
+from gencore.kernel.target import Target
 
 
 class Part(Protocol):
@@ -81,3 +86,27 @@ class Guard:
 def tile_name(threadblock: tuple[int, ...], warp: tuple[int, ...], stages: int) -> str:
     """The part of a kernel's name that gives its shape."""
     return f"{'x'.join(map(str, threadblock))}_w{warp[0]}x{warp[1]}_s{stages}"
+
+
+def headers_of(own: Iterable[str], parts: Iterable[Part | None]) -> list[str]:
+    """A kernel's own headers and those of the parts that it has, each once."""
+    return list(dict.fromkeys([*own, *(name for part in parts if part for name in part.headers)]))
+
+
+def check_stages(
+    stages: int,
+    most: int,
+    threadblock: tuple[int, ...],
+    dtype: DType,
+    shared_bytes: int,
+    target: Target,
+) -> None:
+    """Refuses too few stages, and more than the `most` that fit."""
+    if stages < 2:
+        raise UnsupportedError("A matrix kernel needs stages >= 2, not 1.")
+    if stages > most:
+        fix = f"stages <= {most} or a smaller threadblock" if most >= 2 else "a smaller threadblock"
+        raise UnsupportedError(
+            f"{stages} stages of {'x'.join(map(str, threadblock))} {dtype} need {shared_bytes:,} "
+            f"bytes of shared memory; {target.arch} has {target.shared_bytes:,}. Use {fix}."
+        )

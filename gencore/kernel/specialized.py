@@ -10,7 +10,7 @@ from gencore.core.errors import UnsupportedError
 from gencore.kernel.config import Config
 from gencore.kernel.drivers import Driver, Fragments
 from gencore.kernel.epilogue import EpilogueSpec
-from gencore.kernel.parts import Part, tile_name
+from gencore.kernel.parts import Part, check_stages, headers_of, tile_name
 from gencore.kernel.target import Target
 from gencore.kernel.tensor_map import MAX_BOX
 from gencore.kernel.wgmma import ATOM_K_BYTES, ATOM_M, SWIZZLE_ROWS, Atom, OperandTile, Scheme
@@ -150,19 +150,8 @@ class SpecializedSpec:
         spare_bytes = target.shared_bytes - self.shared_bytes
         most = self.stages + spare_bytes // (self.stage_stride_bytes + 2 * _BARRIER_BYTES)
         spec = replace(self, stages=stages or max(2, min(most, _USEFUL_STAGES)))
-        if spec.stages < 2:
-            raise UnsupportedError("The specialized kernel needs stages >= 2, not 1.")
-        if spec.stages > most:
-            fix = (
-                f"stages <= {most} or a smaller threadblock"
-                if most >= 2
-                else "a smaller threadblock"
-            )
-            raise UnsupportedError(
-                f"{spec.stages} stages of {'x'.join(map(str, self.tiling.threadblock))} "
-                f"{self.tiling.scheme.a} need {spec.shared_bytes:,} bytes of shared memory; "
-                f"{target.arch} has {target.shared_bytes:,}. Use {fix}."
-            )
+        shape, dtype = self.tiling.threadblock, self.tiling.scheme.a
+        check_stages(spec.stages, most, shape, dtype, spec.shared_bytes, target)
         spare_bytes = (target.shared_bytes - spec.shared_bytes) // (4 * self.tiling.consumers)
         return replace(spec, driver=self.driver.grown(self.driver.staging_bytes + spare_bytes))
 
@@ -199,9 +188,7 @@ class SpecializedSpec:
             self.driver,
             self.guard,
         )
-        return list(
-            dict.fromkeys([*own, *(header for part in parts if part for header in part.headers)])
-        )
+        return headers_of(own, parts)
 
     @property
     def threads(self) -> int:

@@ -8,7 +8,7 @@ from gencore.core.tensor import View
 from gencore.kernel.config import Config, KernelName
 from gencore.kernel.launch import Launch
 from gencore.kernel.target import Target
-from gencore.lower import gemm, specialized
+from gencore.lower import gemm, multistage, specialized
 from gencore.lower.conv import direct
 from gencore.lower.conv.products import convolution_products
 from gencore.lower.driver import can_reduce
@@ -28,6 +28,7 @@ _PRODUCTS: dict[type[Problem], Callable[[Any, tuple[View, View], Epilogue], Iter
 }
 _KERNELS: dict[KernelName, Callable[[Product, Config, Target], Iterable[Candidate]]] = {
     "specialized": specialized.candidates,
+    "multistage": multistage.candidates,
     "direct": direct.candidates,
 }
 

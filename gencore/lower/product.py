@@ -11,6 +11,7 @@ from gencore.core.dtypes import F32, DType
 from gencore.core.tensor import View
 from gencore.kernel import params
 from gencore.kernel.launch import Launch
+from gencore.kernel.multipliers import Layout
 from gencore.kernel.params import Argument
 from gencore.kernel.parts import Guard, Part, PlainPart, SegmentWalk
 from gencore.kernel.tensor_map import TensorMap, tma_can_address
@@ -84,6 +85,27 @@ class Matrices:
             for v in set(self.segments)
         )
         return sum(counts) * self.dtype.size_bytes
+
+    @property
+    def layout(self) -> Layout:
+        """How the `multistage` kernel can copy it."""
+        size_bytes = self.dtype.size_bytes
+        runs = (
+            math.gcd(view.line_alignment_bytes() // size_bytes or 1, view.shape[-1])
+            for view in self.stored
+        )
+        conjugated = tuple(view.conjugate for view in self.segments)
+        return Layout(self.dtype, self.k_major, min(runs), conjugated)
+
+    def index_map(self, name: str) -> Bound:
+        """The `multistage` kernel's map from indices to addresses. `name` is "a" or "b"."""
+        strides = [step for view in self.segments for step in view.strides[1:]]
+        arguments = [
+            params.pointer(name, self.segments, f"{name.upper()} for each segment"),
+            params.long(f"{name}_strides", strides, "of each: (batch, batch, M or N, K)"),
+            params.integer(f"{name}_shape", self.segments[0].shape[-2:], "(M or N, K)"),
+        ]
+        return Bound(PlainPart("map/strided.cuh.j2"), arguments)
 
     def tma_takes(self, stored: View) -> bool:
         """Whether one of `stored` can be loaded as it is."""

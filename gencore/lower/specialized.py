@@ -1,7 +1,6 @@
 """Products on the `specialized` kernel: enumerate tilings, estimate each, build the chosen one."""
 
 import functools
-import itertools
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -13,11 +12,12 @@ from gencore.kernel.launch import Launch
 from gencore.kernel.specialized import SpecializedSpec, Tiling
 from gencore.kernel.target import Target
 from gencore.kernel.wgmma import ATOM_M, Scheme
-from gencore.lower import split_k
+from gencore.lower import multistage, split_k
 from gencore.lower.driver import rows_driver, with_finish
 from gencore.lower.prepare import Preparation, prepare
 from gencore.lower.product import Candidate, Product
 from gencore.lower.specialized_cost import Estimator
+from gencore.lower.tilings import legal
 
 # (m, n, lines along k, schedule). Few enough that a stream of new shapes soon stops compiling.
 _TILES = (
@@ -82,21 +82,13 @@ def _tilings(
     scheme: Scheme, a_is_k_major: bool, b_is_k_major: bool, tile_k: int, config: Config
 ) -> list[Tiling]:
     """The legal tilings that agree with `config`; if there are none, why the first is not."""
-    legal, refusals = [], []
-    for (threadblock, warp, pingpong), cluster in itertools.product(
-        _shapes(tile_k, config), [config.cluster] if config.cluster else _CLUSTERS
-    ):
-        try:
-            legal.append(
-                Tiling(
-                    scheme, a_is_k_major, b_is_k_major, threadblock, warp, tuple(cluster), pingpong
-                )
-            )
-        except UnsupportedError as refusal:
-            refusals.append(refusal)
-    if not legal:
-        raise refusals[0]
-    return legal
+    clusters = [tuple(config.cluster)] if config.cluster else _CLUSTERS
+    choices = (
+        (threadblock, warp, cluster, pingpong)
+        for threadblock, warp, pingpong in _shapes(tile_k, config)
+        for cluster in clusters
+    )
+    return legal(functools.partial(Tiling, scheme, a_is_k_major, b_is_k_major), choices)
 
 
 def _shapes(tile_k: int, config: Config) -> Iterator[tuple[tuple[int, ...], tuple[int, ...], bool]]:
@@ -142,7 +134,11 @@ def _launches(
         launch = _launch(
             packed, product.label, tiling, preparation.sum_dtype, config.stages, target
         )
-        return with_finish(packed, launch, target)
+        launches = with_finish(packed, launch, target)
+        if findings is None:
+            return launches
+        rerouted = replace(sliced, findings=findings, rerouted=True)
+        return launches + multistage.stand_in(rerouted, target)
 
     return before + split_k.split(product, preparation.sum_dtype, slices, target, main)
 

@@ -1,0 +1,132 @@
+"""How the `multistage` kernel's warps multiply, and their operands in shared memory."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from gencore.core.arithmetic import ceil_div, round_up
+from gencore.core.dtypes import F32, F64, FP8, S8, S32, DType
+from gencore.ops.problem import Precision
+
+_WORDS, _DOUBLES, _FMA = "mma/words.cuh.j2", "mma/doubles.cuh.j2", "mma/fma.cuh.j2"
+WARP_THREADS = 32
+
+
+class Layout(NamedTuple):
+    """What a kernel's source depends on, of the way an operand lies in memory."""
+
+    dtype: DType
+    k_major: bool
+    width: int  # Elements in a copy. Each such run is adjacent, aligned, and all inside or outside.
+    conjugated: tuple[bool, ...]  # For each segment of K.
+
+
+@dataclass(frozen=True)
+class Multiplier:
+    """The instructions that multiply: one template under mma/. An atom is one read's worth."""
+
+    template: str
+    dtype: DType
+
+    @classmethod
+    def of(cls, dtype: DType, precision: Precision) -> "Multiplier":
+        """The fastest that keeps the promised accuracy."""
+        is_tf32 = dtype is F32 and precision == "tf32"
+        if dtype is S8 or is_tf32:
+            return cls(_WORDS, dtype)
+        if precision == "ieee" or dtype.real is F32:
+            return cls(_FMA, dtype)
+        return cls(_DOUBLES if dtype.real is F64 else _WORDS, dtype)
+
+    @property
+    def is_fma(self) -> bool:
+        """Whether it does without the tensor cores."""
+        return self.template == _FMA
+
+    @property
+    def headers(self) -> list[str]:
+        """The primitives that it calls."""
+        return [] if self.is_fma else ["arch/matrices.cuh", "arch/mma_sync.cuh"]
+
+    @property
+    def accumulator(self) -> DType:
+        """The type of the sums."""
+        return S32 if self.dtype is S8 else self.dtype.compute
+
+    @property
+    def reads_as(self) -> str:
+        """The type as which the tensor cores take a word's elements."""
+        return "f16" if self.dtype in FP8 else "tf32" if self.dtype is F32 else self.dtype.short
+
+    @property
+    def atom_n(self) -> int:
+        """What a warp's columns are a multiple of."""
+        return 16 if self.template == _WORDS else 8
+
+    @property
+    def atom_k(self) -> int:
+        """An atom's depth in elements."""
+        if self.is_fma:
+            return 2 if self.accumulator is F32 else 1
+        return (32 if self.template == _WORDS else 64) // self.dtype.size_bytes
+
+    def registers(self, rows: int, columns: int) -> int:
+        """Of a thread: the sums of a warp's tile, and an atom's operands."""
+        sums_bytes = rows * columns * self.accumulator.size_bytes // WARP_THREADS
+        if self.is_fma:
+            operand_bytes = (rows // 8 + columns // 4) * self.atom_k * self.accumulator.size_bytes
+        else:
+            operand_bytes = (rows + columns) * self.atom_k * self.dtype.size_bytes // WARP_THREADS
+        return (sums_bytes + operand_bytes) // 4
+
+    def run_bytes(self, k_major: bool) -> int:
+        """How much of each line the lanes that are served together read."""
+        if self.template == _DOUBLES:
+            return 4 * self.dtype.size_bytes if k_major else 32
+        return 32 if self.template == _WORDS and self.dtype is F32 and not k_major else 16
+
+
+@dataclass(frozen=True)
+class PaddedTile:
+    """One operand's part of a stage (load/padded_tile.cuh.j2)."""
+
+    dtype: DType
+    k_major: bool
+    width: int
+    conjugated: tuple[bool, ...]
+    lines: int
+    line_elements: int
+    run_bytes: int
+    threads: int
+
+    @property
+    def pitch_bytes(self) -> int:
+        """An odd number of runs, so that those of adjacent lines lie in different banks."""
+        line_bytes = self.line_elements * self.dtype.size_bytes
+        return round_up(line_bytes - self.run_bytes, 2 * self.run_bytes) + self.run_bytes
+
+    @property
+    def size_bytes(self) -> int:
+        """All lines."""
+        return self.lines * self.pitch_bytes
+
+    @property
+    def threads_along(self) -> int:
+        """Threads that share a line."""
+        return math.gcd(self.threads, self.line_elements // self.width)
+
+    @property
+    def threads_across(self) -> int:
+        """Lines that are copied at once."""
+        return self.threads // self.threads_along
+
+    @property
+    def copies(self) -> int:
+        """A thread's copies in a step."""
+        along = self.line_elements // (self.width * self.threads_along)
+        return along * ceil_div(self.lines, self.threads_across)
+
+    @property
+    def held_registers(self) -> int:
+        """Those in which copies wait, if they are too narrow for cp.async."""
+        return self.copies if self.width * self.dtype.size_bytes < 4 else 0

@@ -1,0 +1,141 @@
+"""Products on the `multistage` kernel: enumerate tilings, estimate each, build the chosen one."""
+
+import functools
+from collections.abc import Iterator
+
+from gencore.core.dtypes import FP8
+from gencore.core.errors import UnsupportedError
+from gencore.kernel.config import Config
+from gencore.kernel.launch import Launch
+from gencore.kernel.multipliers import Layout, Multiplier
+from gencore.kernel.multistage import MultistageSpec, Tiling
+from gencore.kernel.target import Target
+from gencore.lower import split_k
+from gencore.lower.driver import rows_driver, with_finish
+from gencore.lower.multistage_cost import Estimator
+from gencore.lower.product import Candidate, Product
+from gencore.lower.tilings import legal
+
+# By the bytes of a sum: (m, n, the depth in bytes, a warp's m, a warp's n). Few enough that a
+# stream of new shapes soon stops compiling.
+_TILES = {
+    4: ((128, 128, 64, 64, 64), (64, 64, 64, 32, 32), (32, 32, 64, 16, 16)),
+    8: ((128, 64, 128, 64, 32), (64, 64, 128, 32, 32), (32, 32, 128, 16, 16)),
+    16: ((64, 64, 128, 32, 32), (32, 32, 128, 16, 16)),
+}
+_FP8_CAPABILITY = 89
+
+
+def candidates(product: Product, config: Config, target: Target) -> Iterator[Candidate]:
+    """Every tiling and split that agrees with `config`."""
+    if config.schedule or tuple(config.cluster or (1, 1)) != (1, 1):
+        raise UnsupportedError(
+            "The multistage kernel has no cluster or schedule. Leave them out of the configuration."
+        )
+    if product.a.dtype in FP8 and target.capability < _FP8_CAPABILITY:
+        raise UnsupportedError(
+            f"{product.a.dtype} needs sm_{_FP8_CAPABILITY} or later, not {target.arch}. "
+            "Convert the operands to float16."
+        )
+    estimator = Estimator(product, target)
+    for tiling in _tilings_of(product, config):
+        (m, n, k), sum_dtype = tiling.threadblock, tiling.multiplier.accumulator
+        stages = config.stages or tiling.default_stages(target)
+        tiles, steps = product.tiles(m, n) or 1, product.steps(k)
+        main = functools.partial(_launches, tiling, stages, target)
+        for slices in split_k.slice_counts(
+            product,
+            sum_dtype,
+            tiles,
+            steps,
+            k,
+            target.sm_count,
+            config.split_k,
+            product.workspace_budget_bytes,
+        ):
+            yield Candidate(
+                estimator.main_ns(tiling, stages, tiles, steps, slices)
+                + split_k.finish_ns(product, sum_dtype, slices),
+                functools.partial(split_k.split, product, sum_dtype, slices, target, main),
+            )
+
+
+def stand_in(product: Product, target: Target) -> list[Launch]:
+    """The best launch for a guarded product, with the slices that it has, and any finish."""
+    estimator = Estimator(product, target)
+
+    def estimate_ns(tiling: Tiling) -> float:
+        m, n, k = tiling.threadblock
+        stages, tiles = tiling.default_stages(target), product.tiles(m, n) or 1
+        return estimator.main_ns(tiling, stages, tiles, product.steps(k), product.slices)
+
+    tiling = min(_tilings_of(product, Config()), key=estimate_ns)
+    return _launches(tiling, tiling.default_stages(target), target, product)
+
+
+def _tilings_of(product: Product, config: Config) -> list[Tiling]:
+    multiplier = Multiplier.of(product.a.dtype, product.precision)
+    return _tilings(multiplier, (product.a.layout, product.b.layout), config)
+
+
+@functools.lru_cache(maxsize=1024)
+def _tilings(
+    multiplier: Multiplier, layouts: tuple[Layout, Layout], config: Config
+) -> list[Tiling]:
+    return legal(functools.partial(Tiling, multiplier, layouts), _shapes(multiplier, config))
+
+
+def _shapes(
+    multiplier: Multiplier, config: Config
+) -> Iterator[tuple[tuple[int, ...], tuple[int, ...]]]:
+    """(threadblock, warp) for whatever `config` leaves open."""
+    if config.threadblock and config.warp:
+        yield tuple(config.threadblock), tuple(config.warp)
+    elif config.threadblock:
+        m, n, k = config.threadblock
+        for down, across in ((2, 2), (2, 4), (4, 2), (1, 4), (4, 1), (1, 2), (2, 1), (1, 1)):
+            yield (m, n, k), (max(1, m // down), max(1, n // across), k)
+    elif config.warp:
+        m, n, k = config.warp
+        yield (2 * m, 2 * n, k), (m, n, k)
+    else:
+        for m, n, depth_bytes, warp_m, warp_n in _TILES[multiplier.accumulator.size_bytes]:
+            unit = multiplier.accumulator if multiplier.is_fma else multiplier.dtype
+            k = depth_bytes // unit.size_bytes
+            yield (m, n, k), (warp_m, warp_n, k)
+
+
+def _launches(tiling: Tiling, stages: int, target: Target, product: Product) -> list[Launch]:
+    m, n, k = tiling.threadblock
+    scheduler, walk, a_map, b_map, output_map = parts = (
+        product.scheduler(m, n, k),
+        product.walk(k),
+        product.a.index_map("a"),
+        product.b.index_map("b"),
+        product.output_map(),
+    )
+    driver, epilogue, arguments = rows_driver(
+        product, tiling.fragments, tiling.multiplier.accumulator
+    )
+    guard, guard_arguments = product.guard()
+    spec = MultistageSpec(
+        product.label,
+        tiling,
+        scheduler.part,
+        walk.part,
+        a_map.part,
+        b_map.part,
+        output_map.part,
+        epilogue,
+        driver,
+        guard,
+        stages,
+        tiling.resident_blocks(stages, target),
+    )
+    spec.check(target)
+    blocks = (product.tiles(m, n) or 0) * product.slices
+    if guard:  # It seldom runs, and every block costs time even so.
+        blocks = min(blocks, spec.resident_blocks * target.sm_count)
+    arguments = [each for part in parts for each in part.arguments] + arguments + guard_arguments
+    launch = Launch.of(spec, target.arch, blocks, arguments, spec.config(product.slices))
+    return with_finish(product, launch, target)
