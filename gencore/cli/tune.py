@@ -55,10 +55,10 @@ def tune(
 def tune_workload(workload: Workload, device: str) -> Tuning | str:
     """Runs in a worker, maybe on another machine, so it stores nothing. Text explains a skip."""
     try:
-        (tuning,) = workload.call.plan(None, device=device).search()
+        tunings = workload.call.plan(None, device=device).search()
     except UnsupportedError as error:
         return str(error)
-    return tuning
+    return tunings[0] if tunings else "It multiplies nothing, so there is nothing to tune."
 
 
 def _report(workload: Workload, result: Tuning | str | Crash) -> tuple[str, str]:

@@ -81,7 +81,8 @@ class Trial:
 
     def _save(self, folder: Path) -> str:
         case = self.case
-        words = f"{case.data}_{case.problem}_slices{case.config.split_k or 'chosen'}_{case.instance.name}"
+        slices = f"_slices{case.split_k}" if case.split_k else ""
+        words = f"{case.data}_{case.problem}{slices}_{case.instance.name}"
         stem = re.sub(r"[^\w.+-]", "_", words.replace("=", ""))[:200]
         arrays: dict[str, Any] = {f"input{i}": widen(x) for i, x in enumerate(self.arrays)}
         arrays |= {"reference": self._sample.expected.values, "bound": self._sample.expected.error}
