@@ -29,7 +29,7 @@ def is_number(value: object) -> bool:
     return type(value) in _NUMBERS
 
 
-def _read_number(number: Any, values: list[Any]) -> Hashable:
+def _read_number(number: complex, values: list[Any]) -> tuple[object, ...]:
     values.append(number)
     # Factors of 0 and 1 are compiled out. Text tells -0.0 from 0.0.
     return type(number), number == 1, number == 0 and str(number)
