@@ -31,6 +31,7 @@ class PackJob:
     lines: int  # More than one are read in vectors across the lines.
     lanes_across: int
     reads_vectors_along: bool
+    realigns: bool  # Whether the elements of a line are adjacent, but not in whole aligned vectors.
     conjugate: bool
     expand: bool
 

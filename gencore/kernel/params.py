@@ -140,12 +140,13 @@ def pointer(
 
 
 def tensor_map(
-    name: str, value: TensorMap | Sequence[TensorMap], meaning: str, *, written: bool = False
+    name: str, value: TensorMap | Sequence[TensorMap | None], meaning: str, *, written: bool = False
 ) -> Argument:
-    """An encoded tensor map, or an array of them."""
-    return _argument(
-        name, TENSOR_MAP, value if isinstance(value, TensorMap) else [*value], meaning, written
-    )
+    """An encoded tensor map, or an array of them. None stands for one that is never used."""
+    if isinstance(value, TensorMap):
+        return _argument(name, TENSOR_MAP, value, meaning, written)
+    maps: list[Value] = [each or bytes(TENSOR_MAP.size_bytes) for each in value]
+    return _argument(name, TENSOR_MAP, maps, meaning, written)
 
 
 def scalar(name: str, value: Scalar | Constant, meaning: str) -> Argument:

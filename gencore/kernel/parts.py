@@ -42,25 +42,14 @@ class RasterScheduler:
 
 @dataclass(frozen=True)
 class TriangleScheduler:
-    """Visits the tiles that touch a triangle. One of `rows` and `columns` divides the other."""
+    """Visits the tiles that touch a triangle. Down is along the rows, unless it is the upper."""
 
     template: ClassVar[str] = "schedule/triangle.cuh.j2"
     headers: ClassVar[tuple[str, ...]] = ()
 
-    rows: int
-    columns: int
+    down: int
+    across: int
     upper: bool
-    band_squares: int
-
-    @property
-    def square(self) -> int:
-        """The side of the smallest square of tiles."""
-        return max(self.rows, self.columns)
-
-    @property
-    def square_tiles(self) -> int:
-        """Tiles in that square."""
-        return self.square // min(self.rows, self.columns)
 
 
 @dataclass(frozen=True)

@@ -41,7 +41,7 @@ def candidates(product: Product, config: Config, target: Target) -> Iterator[Can
     for tiling in _tilings_of(product, config):
         (m, n, k), sum_dtype = tiling.threadblock, tiling.multiplier.accumulator
         stages = config.stages or tiling.default_stages(target)
-        tiles, steps = product.tiles(m, n) or 1, product.steps(k)
+        tiles, steps = product.tiles(m, n), product.steps(k)
         main = functools.partial(_launches, tiling, stages, target)
         for slices in split_k.slice_counts(
             product,
@@ -66,7 +66,7 @@ def stand_in(product: Product, target: Target) -> list[Launch]:
 
     def estimate_ns(tiling: Tiling) -> float:
         m, n, k = tiling.threadblock
-        stages, tiles = tiling.default_stages(target), product.tiles(m, n) or 1
+        stages, tiles = tiling.default_stages(target), product.tiles(m, n)
         return estimator.main_ns(tiling, stages, tiles, product.steps(k), product.slices)
 
     tiling = min(_tilings_of(product, Config()), key=estimate_ns)
@@ -133,7 +133,7 @@ def _launches(tiling: Tiling, stages: int, target: Target, product: Product) -> 
         tiling.resident_blocks(stages, target),
     )
     spec.check(target)
-    blocks = (product.tiles(m, n) or 0) * product.slices
+    blocks = product.tiles(m, n) * product.slices
     if guard:  # It seldom runs, and every block costs time even so.
         blocks = min(blocks, spec.resident_blocks * target.sm_count)
     arguments = [each for part in parts for each in part.arguments] + arguments + guard_arguments

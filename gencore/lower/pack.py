@@ -175,13 +175,10 @@ def _arrange(packing: Packing) -> list[View]:
 def _job(packing: Packing, source: View, width: int) -> PackJob:
     (lines, length), (across, along) = source.shape[-2:], source.strides[-2:]
     element_bytes = source.dtype.size_bytes
-    job = PackJob(packing.operand, 1, 1, False, source.conjugate, packing.expand)
+    job = PackJob(packing.operand, 1, 1, False, False, source.conjugate, packing.expand)
     if not 0 < abs(across) < abs(along):
-        return replace(
-            job,
-            reads_vectors_along=length % width == 0
-            and source.line_alignment_bytes() == VECTOR_BYTES,
-        )
+        is_whole = length % width == 0 and source.line_alignment_bytes() == VECTOR_BYTES
+        return replace(job, reads_vectors_along=is_whole, realigns=along == 1 and not is_whole)
     count = min(8, VECTOR_BYTES // element_bytes)
     if lines % count == 0 and source.line_alignment_bytes(-2) >= count * element_bytes:
         return replace(job, lines=count, lanes_across=8)

@@ -84,6 +84,13 @@ def _launch(
     arguments.append(params.integer("vectors", math.prod(sizes), "the number of vectors"))
     access, slice_arguments = slices.bind(others[0], width) if slices else (None, [])
     is_heavy = slices or len(epilogue.steps) > _MAX_UNROLLED_STEPS or len(epilogue.loads) > 8
-    spec = PointwiseSpec(epilogue_spec, width, 1 if is_heavy else _PASSES, access)
-    blocks = ceil_div(math.prod(sizes), spec.threads * spec.passes)
+    passes = 1 if is_heavy else _PASSES
+    blocks = ceil_div(math.prod(sizes), PointwiseSpec.threads * passes)
+    # A finish starts early, and a small one would crowd onto the few SMs that are idle by then.
+    would_crowd = (
+        slices and slices.count > 4 and blocks <= 2 * target.sm_count and target.capability >= 90
+    )
+    spec = PointwiseSpec(
+        epilogue_spec, width, passes, access, target.shared_bytes // 3 if would_crowd else 0
+    )
     return Launch.of(spec, target.arch, blocks, arguments + slice_arguments)

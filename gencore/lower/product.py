@@ -26,7 +26,6 @@ class Bound(NamedTuple):
 
     part: Part
     arguments: list[Argument]
-    spared_bytes: int = 0  # How much of its tile a loader leaves as it is.
 
 
 class Candidate(NamedTuple):
@@ -113,22 +112,28 @@ class Matrices:
 
     def tma_loader(self, name: str, tile: OperandTile) -> Bound:
         """The `specialized` kernel's loader. `name` is "a" or "b"."""
-        # TMA fills a line past the edge more slowly than it loads one, and no stored sum uses it.
-        is_short = self.k_major and tile.sharers == 1 and self.segments[0].shape[-2] < tile.extent
-        lines = self.segments[0].shape[-2] if is_short else tile.share_lines
-        spared_bytes = (tile.share_lines - lines) * tile.size_bytes // tile.lines
-        box = (1, 1, 1, lines, tile.line_elements)
-        maps = [
-            TensorMap(view, box, tile.line_bytes, rounds_to_tf32=view.dtype is F32)
-            for view in self.stored
-        ]
-        axes = ("M" if name == "a" else "N", "K")[:: 1 if self.k_major else -1]
-        meaning = f"{name.upper()} for each segment: (planes, batch, batch, {', '.join(axes)})"
-        return Bound(
-            PlainPart("load/tma_tiled.cuh.j2"),
-            [params.tensor_map(f"{name}_maps", maps, meaning)],
-            spared_bytes,
-        )
+        axes = ", ".join(("M" if name == "a" else "N", "K")[:: 1 if self.k_major else -1])
+        meaning = f"{name.upper()} for each segment: (planes, batch, batch, {axes})"
+
+        def maps(lines: int) -> list[TensorMap | None]:
+            box, is_tf32 = (1, 1, 1, lines, tile.line_elements), self.dtype is F32
+            return [
+                TensorMap(view, box, tile.line_bytes, None, is_tf32) if lines else None
+                for view in self.stored
+            ]
+
+        arguments = [params.tensor_map(f"{name}_maps", maps(tile.share_lines), meaning)]
+        if self.k_major:
+            extent = self.segments[0].shape[-2]
+            arguments += [
+                params.tensor_map(
+                    f"{name}_edge_maps",
+                    maps(extent % tile.share_lines),
+                    "the same with a box that ends at the edge, if any is cut short",
+                ),
+                params.integer(f"{name}_lines", extent, axes[0]),
+            ]
+        return Bound(PlainPart("load/tma_tiled.cuh.j2"), arguments)
 
 
 @dataclass(frozen=True)
@@ -206,18 +211,17 @@ class Product:
         """Steps along K for one tile of the output, all slices together."""
         return ceil_div(self.a.depth, tile_k) * len(self.a.segments)
 
-    def tiles(self, rows: int, columns: int) -> int | None:
-        """Tiles of this shape in one slice, or None if the scheduler cannot use the shape."""
+    def tiles(self, rows: int, columns: int) -> int:
+        """Tiles of this shape in one slice."""
         count = schedule.matrix_tiles(
             self.rows, self.columns, rows, columns, self.epilogue.triangle
         )
-        return count and count * math.prod(self.batches)
+        return count * math.prod(self.batches)
 
     def scheduler(self, rows: int, columns: int, tile_k: int) -> Bound:
         """Defines `Work` and `Scheduler::work(params, item)`, for `params.items` items."""
-        part, tiles, arguments = schedule.order(
-            self.rows, self.columns, rows, columns, self.epilogue.triangle
-        )
+        matrix = (self.rows, self.columns, rows, columns, self.epilogue.triangle)
+        (part, arguments), tiles = schedule.order(*matrix), schedule.matrix_tiles(*matrix)
         slice_steps, long_slices = divmod(self.steps(tile_k), self.slices)
         arguments += [
             params.integer(

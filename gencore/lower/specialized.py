@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from gencore.core.dtypes import DType
 from gencore.core.errors import UnsupportedError
-from gencore.kernel import drivers, params
+from gencore.kernel import drivers
 from gencore.kernel.config import Config
 from gencore.kernel.launch import Launch
 from gencore.kernel.specialized import SpecializedSpec, Tiling
@@ -22,11 +22,15 @@ from gencore.lower.tilings import legal
 # (m, n, lines along k, schedule). Few enough that a stream of new shapes soon stops compiling.
 _TILES = (
     (128, 256, 1, "cooperative"),
+    (128, 224, 1, "cooperative"),
     (128, 192, 1, "cooperative"),
     (128, 160, 1, "cooperative"),
     (128, 128, 1, "cooperative"),
     (128, 96, 1, "cooperative"),
     (128, 64, 1, "cooperative"),
+    (128, 48, 1, "cooperative"),
+    (192, 192, 1, "cooperative"),
+    (192, 128, 1, "cooperative"),
     (256, 128, 1, "cooperative"),
     (128, 128, 1, "pingpong"),
     (128, 64, 1, "pingpong"),
@@ -64,13 +68,11 @@ def candidates(product: Product, config: Config, target: Target) -> Iterator[Can
     for tiling in _tilings(scheme, packed.a.k_major, packed.b.k_major, default_k, config):
         tile_k = tiling.threadblock[2]
         tiles = packed.tiles(*_cluster_tile(tiling, sum_dtype))
-        if tiles is None and config.threadblock is None:
-            continue
         steps, slots = packed.steps(tile_k), max(1, target.sm_count // tiling.cluster_blocks)
         for slices in split_k.slice_counts(
-            packed, sum_dtype, tiles or 1, steps, tile_k, slots, config.split_k, room_bytes
+            packed, sum_dtype, tiles, steps, tile_k, slots, config.split_k, room_bytes
         ):
-            main_ns = estimator.main_ns(tiling, tiles or 1, steps, slices)
+            main_ns = estimator.main_ns(tiling, tiles, steps, slices)
             yield Candidate(
                 around_ns + main_ns + split_k.finish_ns(product, sum_dtype, slices),
                 functools.partial(_launches, product, preparation, tiling, slices, config, target),
@@ -100,7 +102,11 @@ def _shapes(tile_k: int, config: Config) -> Iterator[tuple[tuple[int, ...], tupl
         m, n, k = config.warp
         tiles = [((2 * m if s == "cooperative" and m <= 128 else m, n, k), s) for s in schedules]
     else:
-        tiles = [((m, n, lines * tile_k), schedule) for m, n, lines, schedule in _TILES if schedule in schedules]
+        tiles = [
+            ((m, n, lines * tile_k), schedule)
+            for m, n, lines, schedule in _TILES
+            if schedule in schedules
+        ]
     for (m, n, k), schedule in tiles:
         pingpong = schedule == "pingpong"
         warp_m = m if pingpong else m // 2 if m % (2 * ATOM_M) == 0 else min(m, ATOM_M)
@@ -159,7 +165,7 @@ def _launch(
         product.b.tma_loader("b", tiling.b),
         product.output_map(),
     )
-    items = (product.tiles(rows, columns) or 0) * product.slices
+    items = product.tiles(rows, columns) * product.slices
     blocks = min(items, max(1, target.sm_count // tiling.cluster_blocks)) * tiling.cluster_blocks
     driver, epilogue, arguments = (
         drivers.tma_driver(product.epilogue, tiling.fragments, sum_dtype)
@@ -181,9 +187,5 @@ def _launch(
     ).fitted(stages, target)
     arguments = (
         [argument for part in parts for argument in part.arguments] + arguments + guard_arguments
-    )
-    landing_bytes = spec.stage_bytes - a_loader.spared_bytes - b_loader.spared_bytes
-    arguments.append(
-        params.integer("landing_bytes", landing_bytes, "what the loads put in a stage")
     )
     return Launch.of(spec, target.arch, blocks, arguments, spec.config(product.slices))

@@ -13,7 +13,9 @@ def draw(data, dtype=F32, output=F32, seed=0):
 
 @pytest.mark.parametrize("data", ["uniform", "sequential"])
 @pytest.mark.parametrize(
-    ("dtype", "output", "limit"), [(E4M3, F16, 2), (S8, S32, 2), (F16, F16, 5), (F16, F32, 8)], ids=str
+    ("dtype", "output", "limit"),
+    [(E4M3, F16, 2), (S8, S32, 2), (F16, F16, 5), (F16, F32, 8)],
+    ids=str,
 )
 def test_the_range_follows_from_the_types(data, dtype, output, limit):
     values = draw(data, dtype, output)

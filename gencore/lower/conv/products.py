@@ -80,7 +80,7 @@ class TapProduct(ConvolutionProduct):
         if self.geometry.phases == 1:
             return in_order
         windows = self.geometry.windows[::-1]
-        items = (self.tiles(rows, columns) or 0) * self.slices // self.geometry.phases
+        items = self.tiles(rows, columns) * self.slices // self.geometry.phases
         for window in windows:
             params.integer("", window.phases * (window.dilation + 2), "stride times dilation")
         arguments = [
