@@ -14,10 +14,9 @@ from gencore.kernel.wgmma import Scheme
 from gencore.lower import scaling
 from gencore.lower.pack import Packing, pack_launch
 from gencore.lower.product import Matrices, Product
+from gencore.lower.rates import RATES
 from gencore.ops.epilogue import Epilogue
 
-_LAUNCH_NS = 2200
-_BYTES_PER_NS = 2700
 _FEWEST_SCALED_PRODUCTS = 2**30
 
 
@@ -48,7 +47,10 @@ class Preparation:
     def estimate_ns(self) -> float:
         """The launches around the main one."""
         launches = bool(self.packings) + {"copy": 0, "split": 0.5, "scaled": 2.5}[self.encoding]
-        return launches * _LAUNCH_NS + sum(p.traffic_bytes for p in self.packings) / _BYTES_PER_NS
+        return (
+            launches * RATES.pack_ns
+            + sum(p.traffic_bytes for p in self.packings) / RATES.pack_bytes
+        )
 
     def launches(self, target: Target) -> tuple[list[Launch], View | None]:
         """What runs before the main launch, and `pack`'s findings if its encoding can fail."""

@@ -1,45 +1,93 @@
-"""How long the `specialized` kernel takes, with constants fitted to measurements on an H100."""
+"""How long the `specialized` kernel takes: the slowest of its resources, and a little more."""
 
 import math
 
 from gencore.core.arithmetic import ceil_div
 from gencore.core.dtypes import DType
+from gencore.kernel.drivers import tma_can_store
+from gencore.kernel.epilogue import vector_width
 from gencore.kernel.specialized import Tiling
 from gencore.kernel.target import Target
+from gencore.lower import schedule
 from gencore.lower.product import Product
+from gencore.lower.rates import RATES
+
+
+def _slowest(*times_ns: float) -> float:
+    return float(sum(time**RATES.sharpness for time in times_ns) ** (1 / RATES.sharpness))
 
 
 class Estimator:
     """Estimates for the tilings of one product."""
 
     def __init__(self, product: Product, sum_dtype: DType, target: Target) -> None:
-        self._target = target
-        self._rows = product.rows
+        epilogue = product.epilogue
+        self._product, self._target, self._sum_bytes = product, target, sum_dtype.size_bytes
         self._occupancy = product.occupancy
-        self._output_bytes = product.epilogue.views[0].dtype.size_bytes
-        outputs = math.prod(product.batches) * product.rows * product.columns
-        self._memory_bytes = (
-            product.a.size_bytes + product.b.size_bytes + outputs * self._output_bytes
-        )
+        self._a_bytes, self._b_bytes = product.a.size_bytes, product.b.size_bytes
+        if product.a == product.b:
+            self._a_bytes = self._b_bytes = product.a.size_bytes // 2
+        full = [view for view in epilogue.views if view.strides[-1] and any(view.strides[:-1])]
+        self._element_bytes = sum(view.dtype.size_bytes for view in full or epilogue.views[:1])
+        triangle = epilogue.triangle
+        self._sides = 2 if triangle and triangle.mirror else 1
+        self._outputs = math.prod(epilogue.shape) * (self._sides / 2 if triangle else 1)
+        self._by_tma = tma_can_store(epilogue)
+        self._has_vectors = vector_width(epilogue) > 1
+        self._neighbours_share_a = schedule.goes_across_first(product.columns, triangle)
 
     def main_ns(self, tiling: Tiling, tiles: int, steps: int, slices: int) -> float:
         """The main launch, for `tiles` cluster tiles of `steps` steps each."""
-        m, n, k = tiling.threadblock
-        slots = max(1, self._target.sm_count // tiling.cluster_blocks)
-        waves, steps = ceil_div(tiles * slices, slots), ceil_div(steps, slices)
-        blocks = min(tiles * slices, slots) * tiling.cluster_blocks
-        atom_n, depth_bytes = tiling.atom.n, k * tiling.scheme.a.size_bytes
-        mma_ns = (
-            len(tiling.scheme.products) * m * n * depth_bytes / 7000 * max(1, 0.6 + 40 / atom_n)
+        product, rates, (m, n, _) = self._product, RATES, tiling.threadblock
+        items, slots = tiles * slices, max(1, self._target.sm_count // tiling.cluster_blocks)
+        a_bytes = tiling.a.size_bytes * min(1, product.rows / m)
+        b_bytes = tiling.b.size_bytes * min(1, product.columns * self._sum_bytes / 4 / n)
+
+        sum_ns = (
+            ceil_div(steps, slices) * self._occupancy * self._step_ns(tiling, a_bytes + b_bytes)
         )
-        a_bytes, b_bytes = tiling.a.size_bytes * min(1, self._rows / m), tiling.b.size_bytes
-        l2_ns = blocks * (a_bytes / tiling.a.sharers + b_bytes / tiling.b.sharers) / 7000
-        step_ns = (mma_ns**6 + l2_ns**6 + ((a_bytes + b_bytes) / 100) ** 6) ** (1 / 6)
-        store_ns = m * n * (self._output_bytes if slices == 1 else 4) / 80
-        sum_ns = steps * self._occupancy * step_ns
-        tile_ns = max(sum_ns, store_ns) if tiling.pingpong else sum_ns + store_ns
-        busy_ns = waves * tile_ns + (store_ns if tiling.pingpong else 0)
-        memory_ns = self._memory_bytes / min(2900, 40 * blocks)
-        return (
-            1500 + 300 * (tiling.cluster_blocks > 1) + float((busy_ns**6 + memory_ns**6) ** (1 / 6))
+        store_ns = self._store_ns(m * n * 4 / self._sum_bytes, slices) + rates.tile_ns
+        if tiling.pingpong:
+            period_ns = max(sum_ns, (sum_ns + store_ns) / 2)
+        else:
+            period_ns = sum_ns + store_ns * (1 - rates.hidden_share)
+        busy_ns = (ceil_div(items, slots) - 1) * period_ns + sum_ns + store_ns
+
+        a_share, b_share = (rates.neighbour_share, 1)[:: 1 if self._neighbours_share_a else -1]
+        fetched = a_bytes * a_share / tiling.a.sharers + b_bytes * b_share / tiling.b.sharers
+        fetched *= rates.short_line_factor if tiling.a.line_bytes < 128 else 1
+        l2_ns = tiles * tiling.cluster_blocks * steps * self._occupancy * fetched / rates.l2_bytes
+
+        # A line that several clusters read is likely to be wanted in both halves of L2.
+        a_readers = ceil_div(product.columns, n * tiling.a.sharers)
+        b_readers = ceil_div(product.rows, m * tiling.b.sharers)
+        memory_bytes = sum(
+            size_bytes * (1 + rates.rereading_share * (1 - 1 / readers))
+            for size_bytes, readers in ((self._a_bytes, a_readers), (self._b_bytes, b_readers))
         )
+        memory_bytes += self._outputs * self._element_bytes * rates.output_share * (slices == 1)
+        blocks = min(items, slots) * tiling.cluster_blocks
+        memory_ns = memory_bytes / min(rates.memory_bytes, rates.block_memory_bytes * blocks)
+        start_ns = rates.start_ns + rates.cluster_ns * (tiling.cluster_blocks > 1)
+        return start_ns + _slowest(busy_ns, l2_ns, memory_ns)
+
+    def _step_ns(self, tiling: Tiling, landing_bytes: float) -> float:
+        (m, n, k), scheme, atom_n = tiling.threadblock, tiling.scheme, tiling.atom.n
+        mma_ns = len(scheme.products) * m * n * k * scheme.a.size_bytes / RATES.product_bytes
+        mma_ns *= _slowest(1, (RATES.narrow_columns + atom_n) / (2 * atom_n))
+        if tiling.pingpong or tiling.consumers == 1:
+            mma_ns += RATES.step_ns + scheme.promoted * RATES.promotion_ns * m * n / (64 * atom_n)
+        mma_ns += RATES.lockstep_ns * (tiling.cluster_blocks > 1)
+        stage_bytes = tiling.a.size_bytes + tiling.b.size_bytes
+        stages = max(2, (self._target.shared_bytes - 2**15) // stage_bytes)
+        return _slowest(
+            mma_ns, landing_bytes / RATES.landing_bytes, RATES.latency_ns / (stages - 1)
+        )
+
+    def _store_ns(self, elements: float, slices: int) -> float:
+        is_whole = slices == 1
+        size_bytes = elements * (self._element_bytes if is_whole else self._sum_bytes)
+        if self._by_tma or not (is_whole or self._product.epilogue.triangle):
+            return size_bytes / RATES.store_bytes
+        factor = self._sides * (1 if self._has_vectors else RATES.scalar_factor) if is_whole else 1
+        return factor * (elements / RATES.row_elements + size_bytes / RATES.row_bytes)

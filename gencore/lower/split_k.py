@@ -12,6 +12,7 @@ from gencore.kernel.launch import Launch
 from gencore.kernel.target import Target
 from gencore.lower.pointwise import lower_pointwise
 from gencore.lower.product import Product
+from gencore.lower.rates import RATES
 from gencore.ops.epilogue import Epilogue, Store, Sum
 
 MAX_PARTIALS_BYTES = 64 * 2**20
@@ -55,8 +56,11 @@ def finish_ns(product: Product, sum_dtype: DType, slices: int) -> float:
     """What splitting adds: a launch, and the partial sums' trip through L2."""
     if slices == 1:
         return 0
-    size_bytes = math.prod(product.batches) * product.rows * product.columns * sum_dtype.size_bytes
-    return 1800 + 25 * slices + slices * size_bytes / 2500
+    sums = math.prod(product.batches) * product.rows * product.columns
+    triangle = product.epilogue.triangle
+    singly_ns = sums * (1 + triangle.mirror) / RATES.triangle_elements if triangle else 0
+    partials_ns = slices * (RATES.slice_ns + sums * sum_dtype.size_bytes / RATES.partial_bytes)
+    return RATES.finish_ns + partials_ns + singly_ns
 
 
 def split(
