@@ -10,36 +10,43 @@ struct Loader {
   static constexpr int kAlong = Tile::kLineElements / kStepAlong;
   static constexpr int kAcross = (Tile::kLines + kStepAcross - 1) / kStepAcross;
   static constexpr int kRows = Tile::kIsKMajor ? kAcross : kAlong, kTerms = Tile::kIsKMajor ? kAlong : kAcross;
+  static constexpr int kRowStep = Tile::kIsKMajor ? kStepAcross : kStepAlong;
+  static constexpr int kTermStep = Tile::kIsKMajor ? kStepAlong : kStepAcross;
 
   typename Map::Row rows[kRows];
   Run held[kTerms][kRows];
   u32 held_stage;
   bool is_holding = false;
 
-  static GC_DEVICE int along(int i) { return u32(thread_index()) % Tile::kThreadsAlong * Tile::kWidth + i * kStepAlong; }
-  static GC_DEVICE int across(int i) { return u32(thread_index()) / Tile::kThreadsAlong + i * kStepAcross; }
-  static GC_DEVICE int index_of(int row) { return Tile::kIsKMajor ? across(row) : along(row); }
-  static GC_DEVICE int k_of(int term) { return Tile::kIsKMajor ? along(term) : across(term); }
+  // The thread's first copy, from which the others are constant steps away.
+  static GC_DEVICE int along() { return u32(thread_index()) % Tile::kThreadsAlong * Tile::kWidth; }
+  static GC_DEVICE int across() { return u32(thread_index()) / Tile::kThreadsAlong; }
+  static GC_DEVICE int own_index() { return Tile::kIsKMajor ? across() : along(); }
+  static GC_DEVICE int own_k() { return Tile::kIsKMajor ? along() : across(); }
+
+  static GC_DEVICE u32 destination(u32 stage, int row, int term) {
+    return Tile::address(stage, own_index(), own_k()) + Tile::offset(row * kRowStep, term * kTermStep);
+  }
   static GC_DEVICE bool is_in_tile(int row, int term) {
-    const int i = Tile::kIsKMajor ? row : term;
-    return (i + 1) * kStepAcross <= Tile::kLines || across(i) < Tile::kLines;
+    const int line = (Tile::kIsKMajor ? row : term) * kStepAcross;
+    return line + kStepAcross <= Tile::kLines || line + across() < Tile::kLines;
   }
 
   GC_DEVICE Loader(const Params& params, const Work& work, int first) {
 #pragma unroll
-    for (int r = 0; r < kRows; ++r) rows[r] = Map::row(params, work, first + index_of(r));
+    for (int r = 0; r < kRows; ++r) rows[r] = Map::row(params, work, first + own_index() + r * kRowStep);
   }
 
   GC_DEVICE void start(const Params& params, const Work& work, const Walk& walk, u32 stage) {
 #pragma unroll
     for (int t = 0; t < kTerms; ++t) {
-      const auto term = Map::term(params, work, walk, k_of(t));
+      const auto term = Map::term(params, work, walk, own_k() + t * kTermStep);
 #pragma unroll
       for (int r = 0; r < kRows; ++r) {
         if (!is_in_tile(r, t)) continue;
         const Source source = Map::source(params, rows[r], term);
         if constexpr (kIsAsync) {
-          copy_async<sizeof(Run)>(Tile::address(stage, index_of(r), k_of(t)), source.address, source.exists ? sizeof(Run) : 0);
+          copy_async<sizeof(Run)>(destination(stage, r, t), source.address, source.exists ? sizeof(Run) : 0);
         } else {
           held[t][r] = source.exists ? load_global<Run>(source.address) : Run{};
         }
@@ -54,7 +61,7 @@ struct Loader {
 #pragma unroll
     for (int i = 0; i < kTerms * kRows; ++i) {
       const int t = i / kRows, r = i % kRows;
-      if (is_in_tile(r, t)) store_shared(Tile::address(held_stage, index_of(r), k_of(t)), held[t][r]);
+      if (is_in_tile(r, t)) store_shared(destination(held_stage, r, t), held[t][r]);
     }
     is_holding = false;
   }
