@@ -19,6 +19,7 @@ class Layout(NamedTuple):
     k_major: bool
     width: int  # Elements in a copy. Each such run is adjacent, aligned, and all inside or outside.
     conjugated: tuple[bool, ...]  # For each segment of K.
+    row_registers: int = 0  # What the index map keeps for a row, beyond its number.
 
 
 @dataclass(frozen=True)
@@ -125,6 +126,12 @@ class PaddedTile:
         """A thread's copies in a step."""
         along = self.line_elements // (self.width * self.threads_along)
         return along * ceil_div(self.lines, self.threads_across)
+
+    @property
+    def rows(self) -> int:
+        """The rows of A, or columns of B, that a thread copies from."""
+        across = ceil_div(self.lines, self.threads_across)
+        return across if self.k_major else self.copies // across
 
     @property
     def held_registers(self) -> int:

@@ -61,7 +61,7 @@ class Tiling:
     def _tile(self, layout: Layout, extent: int) -> PaddedTile:
         lines, line_elements = (extent, self.threadblock[2])[:: 1 if layout.k_major else -1]
         run_bytes = self.multiplier.run_bytes(layout.k_major)
-        return PaddedTile(*layout, lines, line_elements, run_bytes, self.warps * WARP_THREADS)
+        return PaddedTile(*layout[:4], lines, line_elements, run_bytes, self.warps * WARP_THREADS)
 
     def _register_room(self, blocks: int) -> int:
         """What a thread can have when an SM holds so many blocks."""
@@ -98,6 +98,8 @@ class Tiling:
     def registers(self) -> int:
         """What a thread needs in the main loop."""
         copies = sum(tile.copies + tile.held_registers for tile in (self.a, self.b))
+        for tile, layout in zip((self.a, self.b), self.layouts, strict=True):
+            copies += tile.rows * layout.row_registers
         return self.multiplier.registers(*self.warp[:2]) + copies + _WORKING_REGISTERS
 
     def resident_blocks(self, stages: int, target: Target) -> int:

@@ -7,7 +7,7 @@ from typing import ClassVar, NamedTuple, NoReturn, Self
 
 from gencore.core.arithmetic import round_up
 from gencore.core.errors import UnsupportedError
-from gencore.kernel.config import Config
+from gencore.kernel.config import Config, KernelName
 from gencore.kernel.drivers import Driver, Fragments
 from gencore.kernel.epilogue import EpilogueSpec
 from gencore.kernel.parts import Part, check_stages, headers_of, tile_name
@@ -37,6 +37,8 @@ _WORKING_REGISTERS = 40  # What a consumer needs beside its accumulators.
 class Tiling:
     """A legal way to cut a product among blocks and warpgroups. Others cannot be constructed."""
 
+    kernel: ClassVar[KernelName] = "specialized"
+
     scheme: Scheme
     a_is_k_major: bool
     b_is_k_major: bool
@@ -53,7 +55,7 @@ class Tiling:
                 f"warp must be (a multiple of {ATOM_M}, a multiple of 16, the "
                 f"threadblock's k), and k a multiple of {atom_k}"
             )
-        if max(self.threadblock) > MAX_BOX:
+        if max(self.boxed_sides) > MAX_BOX:
             self._refuse(f"no side of a threadblock may exceed {MAX_BOX}")
         if self.pingpong and self.warp != self.threadblock:
             self._refuse(
@@ -78,9 +80,19 @@ class Tiling:
 
     def _refuse(self, reason: str) -> NoReturn:
         raise UnsupportedError(
-            f"The specialized kernel cannot have threadblock={self.threadblock}, warp={self.warp}, "
-            f"cluster={self.cluster} for {self.scheme.a}: {reason}."
+            f"The {self.kernel} kernel cannot have threadblock={self.threadblock}, "
+            f"warp={self.warp}, cluster={self.cluster} for {self.scheme.a}: {reason}."
         )
+
+    @property
+    def boxed_sides(self) -> tuple[int, ...]:
+        """The threadblock's sides that one TMA box may have to span."""
+        return self.threadblock
+
+    @property
+    def a_lines(self) -> tuple[int, ...]:
+        """For each plane of B in a step that is not promoted, the line of A that it starts with."""
+        return (0,)
 
     @cached_property
     def consumers(self) -> int:
@@ -143,13 +155,21 @@ class SpecializedSpec:
     epilogue: EpilogueSpec
     driver: Driver
     guard: Part | None
+    repair: Part | None
     stages: int = 2
+    keeps_b: bool = False  # Whether a stage always holds the same B, so that one lap loads it.
 
-    def fitted(self, stages: int | None, target: Target) -> Self:
-        """With `stages`, or as many as fit. The epilogue gets what is left over."""
+    def fitted(self, stages: int | None, b_period: int, target: Target) -> Self:
+        """With `stages`, or as many as fit. The epilogue gets what is left over.
+
+        Unless `b_period` is 0, a block needs the same B again after so many steps.
+        """
         spare_bytes = target.shared_bytes - self.shared_bytes
         most = self.stages + spare_bytes // (self.stage_stride_bytes + 2 * _BARRIER_BYTES)
-        spec = replace(self, stages=stages or max(2, min(most, _USEFUL_STAGES)))
+        chosen = stages or max(2, min(most, _USEFUL_STAGES))
+        if b_period and not stages and chosen - chosen % b_period > 2:
+            chosen -= chosen % b_period
+        spec = replace(self, stages=chosen, keeps_b=b_period > 0 and chosen % b_period == 0)
         shape, dtype = self.tiling.threadblock, self.tiling.scheme.a
         check_stages(spec.stages, most, shape, dtype, spec.shared_bytes, target)
         spare_bytes = (target.shared_bytes - spec.shared_bytes) // (4 * self.tiling.consumers)
@@ -159,7 +179,7 @@ class SpecializedSpec:
         """The configuration that gives this kernel."""
         tiling = self.tiling
         return Config(
-            kernel="specialized",
+            kernel=tiling.kernel,
             threadblock=tiling.threadblock,
             warp=tiling.warp,
             stages=self.stages,
@@ -173,7 +193,8 @@ class SpecializedSpec:
         tiling = self.tiling
         cluster = "_c{}x{}".format(*tiling.cluster) if self.cluster_blocks > 1 else ""
         shape = tile_name(tiling.threadblock, tiling.warp, self.stages)
-        return f"{self.label}_{shape}{cluster}{'_pingpong' if tiling.pingpong else ''}"
+        kernel = "" if tiling.kernel == "specialized" else f"_{tiling.kernel}"
+        return f"{self.label}_{shape}{cluster}{'_pingpong' if tiling.pingpong else ''}{kernel}"
 
     @property
     def headers(self) -> list[str]:

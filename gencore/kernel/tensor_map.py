@@ -10,6 +10,7 @@ MAX_BOX = 256
 IM2COL_BITS = {1: 16, 2: 8, 3: 5}
 """By the number of spatial axes, the bits of a corner (signed) and of a tap's offset."""
 
+MAX_IM2COL_PIXELS = 1024
 MAX_IM2COL_STRIDE = 8
 _MAX_STRIDE_BYTES = 2**40
 

@@ -71,6 +71,16 @@ class OperandTile:
         return self.lines * self.line_bytes
 
     @property
+    def panel_elements(self) -> int:
+        """How far a panel reaches in the direction of its lines."""
+        return self.line_elements
+
+    @property
+    def next_panel_bytes(self) -> int:
+        """From one line of an instruction's operand to the line that continues it."""
+        return self.panel_bytes
+
+    @property
     def plane_bytes(self) -> int:
         """One number for each element."""
         return self.extent * self.depth * self.dtype.size_bytes

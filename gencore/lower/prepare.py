@@ -75,7 +75,7 @@ def _encoding(product: Product) -> Encoding:
         return "copy"
     # A scale belongs to a whole row of one real matrix, and finding it takes more launches.
     can_scale = a.dtype is F32 and all(
-        isinstance(x, Matrices) and len(x.segments) == 1 for x in (a, b)
+        type(x) is Matrices and len(x.segments) == 1 for x in (a, b)
     )
     is_large = math.prod(product.epilogue.shape) * product.terms >= _FEWEST_SCALED_PRODUCTS
     return "scaled" if product.precision == "fast" and can_scale and is_large else "split"

@@ -9,7 +9,7 @@ from gencore.kernel.config import Config, KernelName
 from gencore.kernel.launch import Launch
 from gencore.kernel.target import Target
 from gencore.lower import gemm, multistage, specialized
-from gencore.lower.conv import direct
+from gencore.lower.conv import direct, halo
 from gencore.lower.conv.products import convolution_products
 from gencore.lower.driver import can_reduce
 from gencore.lower.pointwise import lower_pointwise
@@ -29,6 +29,7 @@ _PRODUCTS: dict[type[Problem], Callable[[Any, tuple[View, View], Epilogue], Iter
 _KERNELS: dict[KernelName, Callable[[Product, Config, Target], Iterable[Candidate]]] = {
     "specialized": specialized.candidates,
     "multistage": multistage.candidates,
+    "halo": halo.candidates,
     "direct": direct.candidates,
 }
 

@@ -244,6 +244,14 @@ class Product:
         )
         return Bound(SegmentWalk(len(self.a.segments)), [steps])
 
+    def b_period(self, columns: int, tile_k: int, blocks: int) -> int:
+        """The steps after which each of `blocks` persistent blocks needs the same B again, or 0."""
+        return 0
+
+    def repair(self) -> Bound | None:
+        """Defines `Repair::run`, if finished sums must be corrected before their epilogue."""
+        return None
+
     def guard(self) -> tuple[Guard | None, list[Argument]]:
         """The part that defines `runs(params)`, if the launch is conditional, and its arguments."""
         if self.findings is None:

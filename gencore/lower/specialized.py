@@ -75,7 +75,7 @@ def candidates(product: Product, config: Config, target: Target) -> Iterator[Can
             main_ns = estimator.main_ns(tiling, tiles, steps, slices)
             yield Candidate(
                 around_ns + main_ns + split_k.finish_ns(product, sum_dtype, slices),
-                functools.partial(_launches, product, preparation, tiling, slices, config, target),
+                functools.partial(launches, product, preparation, tiling, slices, config, target),
             )
 
 
@@ -87,13 +87,13 @@ def _tilings(
     clusters = [tuple(config.cluster)] if config.cluster else _CLUSTERS
     choices = (
         (threadblock, warp, cluster, pingpong)
-        for threadblock, warp, pingpong in _shapes(tile_k, config)
+        for threadblock, warp, pingpong in shapes(tile_k, config)
         for cluster in clusters
     )
     return legal(functools.partial(Tiling, scheme, a_is_k_major, b_is_k_major), choices)
 
 
-def _shapes(tile_k: int, config: Config) -> Iterator[tuple[tuple[int, ...], tuple[int, ...], bool]]:
+def shapes(tile_k: int, config: Config) -> Iterator[tuple[tuple[int, ...], tuple[int, ...], bool]]:
     """(threadblock, warp, whether ping-pong) for whatever `config` leaves open."""
     schedules = [config.schedule] if config.schedule else ["cooperative", "pingpong"]
     if config.threadblock:
@@ -122,7 +122,7 @@ def _cluster_tile(tiling: Tiling, sum_dtype: DType) -> tuple[int, int]:
     )
 
 
-def _launches(
+def launches(
     product: Product,
     preparation: Preparation,
     tiling: Tiling,
@@ -173,6 +173,8 @@ def _launch(
         else rows_driver(product, tiling.fragments, sum_dtype, blocks, 4 * tiling.consumers)
     )
     guard, guard_arguments = product.guard()
+    repair = product.repair()
+    b_period = product.b_period(columns, tile_k, blocks) if tiling.cluster_blocks == 1 else 0
     spec = SpecializedSpec(
         label,
         tiling,
@@ -184,8 +186,10 @@ def _launch(
         epilogue,
         driver,
         guard,
-    ).fitted(stages, target)
+        repair and repair.part,
+    ).fitted(stages, b_period, target)
     arguments = (
         [argument for part in parts for argument in part.arguments] + arguments + guard_arguments
     )
+    arguments += repair.arguments if repair else []
     return Launch.of(spec, target.arch, blocks, arguments, spec.config(product.slices))

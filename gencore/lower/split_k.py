@@ -44,7 +44,7 @@ def slice_counts(
                 f"split_k={pinned} slices. Use split_k >= {fewest}, or leave it out."
             )
         return [pinned]
-    slice_bytes = math.prod(product.batches) * product.rows * product.columns * sum_dtype.size_bytes
+    slice_bytes = math.prod(product.epilogue.shape) * sum_dtype.size_bytes
     most = min(steps // 4, min(room_bytes, MAX_PARTIALS_BYTES) // slice_bytes)
     if product.epilogue.reductions and steps < _FEWEST_REDUCING_STEPS:
         return [fewest]

@@ -1,21 +1,27 @@
-"""Where the rows and columns of a product lie in an index space of many axes."""
+"""Where the rows and columns of a matrix lie in an index space of many axes."""
 
 import math
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
+from gencore.core.arithmetic import round_up
 from gencore.core.tensor import Shape
 from gencore.kernel import params
-from gencore.kernel.convolution import DigitMap
+from gencore.kernel.convolution import Digit, DigitMap
 from gencore.lower.product import Bound
 
 
-class Digit(NamedTuple):
-    """A digit of a row's or column's number. It moves `step` at a time along `axis`."""
+class Panels(NamedTuple):
+    """How wgrad's columns are dealt out: `line` of a tap's `channels`, for `taps` taps in turn."""
 
-    size: int
-    axis: int
-    step: int = 1
+    taps: int
+    line: int
+    channels: int
+
+    @property
+    def pitch(self) -> int:
+        """Places for a tap's channels. The last may be holes."""
+        return round_up(self.channels, self.line)
 
 
 @dataclass(frozen=True)
@@ -26,6 +32,7 @@ class Placement:
     columns: tuple[Digit, ...]
     bounded: tuple[tuple[int, int], ...] = ()  # Each such axis, and where its digits count from.
     phased: tuple[int, ...] = ()  # The axes to which a tile's phase adds, slowest first.
+    panels: Panels | None = None
 
     @classmethod
     def dense(cls, shape: Shape, first_column: int) -> Self:
@@ -41,20 +48,21 @@ class Placement:
     @property
     def column_count(self) -> int:
         """N, holes included."""
-        return math.prod(digit.size for digit in self.columns)
+        count = math.prod(digit.size for digit in self.columns)
+        return count // self.panels.channels * self.panels.pitch if self.panels else count
 
-    def widened(self, axis: int, size: int) -> Self:
-        """With `size` places for the digit of `axis`, the last of them holes."""
-        rows, columns = (
-            tuple(digit._replace(size=size) if digit.axis == axis else digit for digit in digits)
-            for digits in (self.rows, self.columns)
-        )
-        bounded = tuple({axis: 0, **dict(self.bounded)}.items())
-        return replace(self, rows=rows, columns=columns, bounded=bounded)
+    def with_row_pitch(self, pitch: int) -> Self:
+        """With `pitch` values for the fastest digit of a row, the last of them holes."""
+        *outer, last = self.rows
+        bounded = tuple({last.axis: 0, **dict(self.bounded)}.items())
+        return replace(self, rows=(*outer, last._replace(size=pitch)), bounded=bounded)
 
     def output_map(self, shape: Shape) -> Bound:
         """Defines `output_index` over an index space of `shape`."""
-        arguments = []
+        arguments = [
+            params.integer("rows", self.row_count, "M"),
+            params.integer("columns", self.column_count, "N"),
+        ]
         for name, digits in (("row", self.rows[::-1]), ("column", self.columns[::-1])):
             sizes, steps = [digit.size for digit in digits], [digit.step for digit in digits]
             arguments.append(params.divisor(f"{name}_digits", sizes, f"the digits of a {name}"))
@@ -64,9 +72,14 @@ class Placement:
             limits = [shape[axis] for axis in axes]
             arguments.append(params.integer("origins", origins, "where each bounded axis starts"))
             arguments.append(params.integer("limits", limits, "the size of each bounded axis"))
-        rows, columns = (
-            tuple((digit.axis, digit.step != 1) for digit in reversed(digits))
-            for digits in (self.rows, self.columns)
+        if panels := self.panels:
+            arguments.append(params.integer("tap_channels", panels.channels, "channels of a tap"))
+            arguments.append(params.divisor("tap_pitch", panels.pitch, "places for them"))
+        part = DigitMap(
+            tuple(digit.without_sizes(len(shape)) for digit in reversed(self.rows)),
+            tuple(digit.without_sizes(len(shape)) for digit in reversed(self.columns)),
+            self.phased[::-1],
+            tuple(axis for axis, _ in self.bounded),
+            panels and (panels.taps, panels.line),
         )
-        part = DigitMap(rows, columns, self.phased[::-1], tuple(axis for axis, _ in self.bounded))
         return Bound(part, arguments)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from gencore.core.arithmetic import ceil_div
@@ -10,11 +10,11 @@ from gencore.core.errors import UnsupportedError
 from gencore.core.tensor import Shape, TensorSpec, View, contiguous_strides, merged_shape
 from gencore.kernel import params
 from gencore.kernel.config import Config, KernelName
-from gencore.kernel.convolution import PhaseScheduler, TapWalk
+from gencore.kernel.convolution import Digit, InterleavedScheduler, TapWalk
 from gencore.lower import gemm
 from gencore.lower.conv.geometry import Geometry, Window, with_axes_merged
-from gencore.lower.conv.placement import Digit, Placement
-from gencore.lower.conv.windows import Windows
+from gencore.lower.conv.placement import Panels, Placement
+from gencore.lower.conv.windows import PANEL_CHANNELS, Windows
 from gencore.lower.product import Bound, Matrices, Product
 from gencore.ops.convolution import Convolution
 from gencore.ops.epilogue import Epilogue
@@ -30,29 +30,34 @@ class ConvolutionProduct(Product):
     placement: Placement
 
     @cached_property
+    def placed(self) -> Placement:
+        """`placement`, with the holes that fill up each tap's channels once TMA is to load them."""
+        b, geometry = self.b, self.geometry
+        has_holes = isinstance(b, Windows) and not b.k_major and geometry.inputs % b.line
+        if self.placement.panels or not has_holes or geometry.taps == 1:
+            return self.placement
+        return replace(self.placement, panels=Panels(1, PANEL_CHANNELS, geometry.inputs))
+
+    @cached_property
     def batches(self) -> tuple[int, ...]:
         return self.geometry.phases, self.geometry.groups
 
     @cached_property
     def rows(self) -> int:
-        return self.placement.row_count
+        return self.placed.row_count
 
     @cached_property
     def columns(self) -> int:
-        return self.placement.column_count
+        return self.placed.column_count
 
     @property
     def column_axes(self) -> int:
-        return len(self.epilogue.shape) - self.placement.columns[0].axis
+        return len(self.epilogue.shape) - self.placed.columns[0].axis
 
     def output_map(self) -> Bound:
-        matrix = super().output_map()
-        if len(self.epilogue.shape) == 5 and self.placement == Placement.dense(
-            self.epilogue.shape, 4
-        ):
-            return matrix
-        placed = self.placement.output_map(self.epilogue.shape)
-        return Bound(placed.part, matrix.arguments + placed.arguments)
+        shape = self.epilogue.shape
+        is_plain = len(shape) == 5 and self.placed == Placement.dense(shape, 4)
+        return super().output_map() if is_plain else self.placed.output_map(shape)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,7 +83,8 @@ class TapProduct(ConvolutionProduct):
     def scheduler(self, rows: int, columns: int, tile_k: int) -> Bound:
         in_order = super().scheduler(rows, columns, tile_k)
         if self.geometry.phases == 1:
-            return in_order
+            part = InterleavedScheduler(rows, columns, 0)
+            return in_order._replace(part=part) if self.geometry.groups > 1 else in_order
         windows = self.geometry.windows[::-1]
         items = self.tiles(rows, columns) * self.slices // self.geometry.phases
         for window in windows:
@@ -90,7 +96,8 @@ class TapProduct(ConvolutionProduct):
             params.integer("phase_items", items, "the number of tiles in a phase"),
             params.divisor("slices", self.slices, "the number of slices"),
         ]
-        return Bound(PhaseScheduler(rows, columns, len(windows)), in_order.arguments + arguments)
+        part = InterleavedScheduler(rows, columns, len(windows))
+        return Bound(part, in_order.arguments + arguments)
 
     def walk(self, tile_k: int) -> Bound:
         geometry, windows = self.geometry, self.geometry.windows[::-1]
@@ -119,7 +126,15 @@ def convolution_products(
     )
     if geometry.is_pointwise and not is_narrow and (products := _matrix_products(geometry)):
         return products
-    return [pixel_product(geometry) if geometry.direction == "wgrad" else tap_product(geometry)]
+    if geometry.direction == "wgrad":
+        return [_pixel_product(geometry)]
+    filters = geometry.other
+    if len(merged_shape([filters], range(2, len(filters.shape) - 2))) < 2:
+        return [_tap_product(geometry)]
+    # Kernels count all the taps along one axis.
+    dense = View.of("filters", TensorSpec(filters.shape, filters.dtype))
+    product = _tap_product(replace(geometry, other=dense))
+    return [replace(product, copies=(Epilogue.copy(filters, dense),))]
 
 
 def geometry_of(product: Product, config: Config, kernel: KernelName) -> Geometry | None:
@@ -134,10 +149,10 @@ def geometry_of(product: Product, config: Config, kernel: KernelName) -> Geometr
     return None
 
 
-def tap_product(geometry: Geometry) -> TapProduct:
+def _tap_product(geometry: Geometry) -> TapProduct:
     """Pixels are the rows, or the columns if the result runs along them."""
     windows = Windows((geometry.source,), True, geometry.windows)
-    filters, copies = _filter_matrices(geometry)
+    filters = Matrices.of((filter_matrices(geometry),))
     epilogue, rank = geometry.epilogue, len(geometry.epilogue.shape)
     if geometry.phases == 1:
         sizes = merged_shape(epilogue.views, range(3, rank - 1)) or (1,)
@@ -159,34 +174,30 @@ def tap_product(geometry: Geometry) -> TapProduct:
         operands[1],
         epilogue,
         geometry.precision,
-        copies=copies,
         geometry=geometry,
         placement=placement,
     )
 
 
-def pixel_product(geometry: Geometry) -> ConvolutionProduct:
+def _pixel_product(geometry: Geometry) -> ConvolutionProduct:
     """Filters are the rows. The columns are the channels of each tap."""
-    windows, dy = Windows((geometry.source,), False, geometry.windows), geometry.other
-    gradients = _pixel_matrices(dy)
-    epilogue, rank = geometry.epilogue, len(geometry.epilogue.shape)
-    has_holes = geometry.taps > 1 and windows.tap_pitch > geometry.inputs
-    merged = range(4, rank - has_holes)
+    dy, epilogue = geometry.other, geometry.epilogue
+    if matrices := _pixel_matrices(dy):
+        gradients = Matrices.of((matrices,))
+    else:
+        gradients = Windows((dy,), False, tuple(map(Window, dy.shape[2:-2])))
+    has_holes = geometry.taps > 1 and geometry.inputs % PANEL_CHANNELS > 0
+    merged = range(4, len(epilogue.shape) - has_holes)
     sizes = merged_shape(epilogue.views, merged) or (1,)
     epilogue = epilogue.map_views(lambda view: with_axes_merged(view, 4, sizes, len(merged)))
-    placement = Placement.dense(epilogue.shape, 4)
     return ConvolutionProduct(
         geometry.name,
-        Matrices.of((gradients,))
-        if gradients
-        else Windows((dy,), False, tuple(map(Window, dy.shape[2:-2]))),
-        windows,
+        gradients,
+        Windows((geometry.source,), False, geometry.windows),
         epilogue,
         geometry.precision,
         geometry=geometry,
-        placement=placement.widened(len(epilogue.shape) - 1, windows.tap_pitch)
-        if has_holes
-        else placement,
+        placement=Placement.dense(epilogue.shape, 4),
     )
 
 
@@ -206,14 +217,9 @@ def _phased(placement: Placement, geometry: Geometry) -> Placement:
     )
 
 
-def _filter_matrices(geometry: Geometry) -> tuple[Matrices, tuple[Epilogue, ...]]:
-    """(1, groups, taps, outputs, inputs), and the copy to make first if taps lie unevenly."""
-    view = geometry.other
-    shape = (*view.shape[:2], geometry.taps, *view.shape[-2:])
-    if merged := view.reshape(shape):
-        return Matrices.of((merged,)), ()
-    dense = View.of("filters", TensorSpec(view.shape, view.dtype))
-    return Matrices.of((dense.reshaped(shape),)), (Epilogue.copy(view, dense),)
+def filter_matrices(geometry: Geometry) -> View:
+    """(1, groups, taps, outputs, inputs)."""
+    return with_axes_merged(geometry.other, 2, (geometry.taps,), len(geometry.windows))
 
 
 def _pixel_matrices(pixels: View) -> View | None:

@@ -9,14 +9,16 @@ from gencore.core.dtypes import F32
 from gencore.core.errors import UnsupportedError
 from gencore.core.tensor import View
 from gencore.kernel import params
-from gencore.kernel.convolution import WindowLoader
+from gencore.kernel.convolution import WindowLoader, WindowMap
+from gencore.kernel.multipliers import Layout
 from gencore.kernel.params import Argument
 from gencore.kernel.tensor_map import IM2COL_BITS, MAX_IM2COL_STRIDE, Im2col, TensorMap
 from gencore.kernel.wgmma import OperandTile
 from gencore.lower.conv.geometry import Window
 from gencore.lower.product import Bound, Matrices
 
-_PANEL_CHANNELS = 64
+PANEL_CHANNELS = 64
+"""The longest line of a tile."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,7 @@ class Windows(Matrices):
     """
 
     windows: tuple[Window, ...]
+    line: int = 1  # Across K, a tap has places for a multiple of so many channels.
 
     @property
     def pixels(self) -> View:
@@ -46,17 +49,13 @@ class Windows(Matrices):
         return self.pixels.shape[-1] if self.k_major else self.count
 
     @property
-    def tap_pitch(self) -> int:
-        """Places for each tap along M or N, so that no panel holds two taps."""
-        return round_up(self.pixels.shape[-1], _PANEL_CHANNELS)
-
-    @property
     def stored(self) -> list[View]:
         return [self.pixels]
 
     def with_stored(self, views: Sequence[View]) -> Self:
         _im2col(self.pixels.shape[2:-2], self.windows)
-        return replace(self, segments=tuple(views))
+        line = self.line if self.line > 1 else PANEL_CHANNELS  # No panel may hold two taps.
+        return replace(self, segments=tuple(views), line=line)
 
     def along_k(self) -> Self:
         if not self.k_major:
@@ -65,6 +64,20 @@ class Windows(Matrices):
                 'does. Use kernel="multistage".'
             )
         return self
+
+    @property
+    def layout(self) -> Layout:
+        return super().layout._replace(row_registers=2 + len(self.windows))
+
+    def index_map(self, name: str) -> Bound:
+        view, axes = self.pixels, "channels, groups, spatial axes, images"
+        arguments = [
+            params.pointer(name, view, f"the pixels of {name.upper()}"),
+            params.integer(f"{name}_sizes", view.shape[:0:-1], axes),
+            params.long(f"{name}_strides", view.strides[:0:-1], "their strides, in elements"),
+            *self._window_arguments(name),
+        ]
+        return Bound(WindowMap(len(self.windows)), arguments)
 
     def tma_loader(self, name: str, tile: OperandTile) -> Bound:
         view, windows = self.pixels, self.windows
@@ -110,9 +123,10 @@ class Windows(Matrices):
         ]
         if self.k_major:
             return arguments
+        pitch = round_up(self.pixels.shape[-1], self.line)
         return [
             *arguments,
-            params.divisor(f"{name}_tap_pitch", self.tap_pitch, "places for a tap's channels"),
+            params.divisor(f"{name}_tap_pitch", pitch, "places for a tap's channels"),
             params.divisor(f"{name}_taps", [w.taps for w in windows], "taps along each axis"),
             params.integer(f"{name}_dilations", [w.dilation for w in windows], "their distances"),
         ]

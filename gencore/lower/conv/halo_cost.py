@@ -1,0 +1,61 @@
+"""How long the `halo` kernel takes, with constants fitted to measurements on an H100."""
+
+import math
+
+from gencore.core.arithmetic import ceil_div
+from gencore.core.dtypes import F32
+from gencore.kernel.specialized import Tiling
+from gencore.kernel.target import Target
+from gencore.lower import split_k
+from gencore.lower.conv.folding import Folded
+from gencore.lower.prepare import Preparation
+
+_CLOCKS_PER_NS = 1.7
+
+
+def estimate_ns(
+    folded: Folded,
+    preparation: Preparation,
+    tiling: Tiling,
+    tiles: int,
+    slices: int,
+    target: Target,
+) -> float:
+    """All the launches, for `tiles` cluster tiles in each slice."""
+    product, (m, n, k), a, b = preparation.product, tiling.threadblock, tiling.a, tiling.b
+    slots = max(1, target.sm_count // tiling.cluster_blocks)
+    waves, steps = ceil_div(tiles * slices, slots), ceil_div(product.steps(k), slices)
+    blocks = min(tiles * slices, slots) * tiling.cluster_blocks
+    stages = min(16, 195_000 // (a.size_bytes + b.size_bytes))
+    keeps_b = tiling.cluster_blocks == 1 and 0 < product.b_period(n, k, blocks) <= stages
+    loaded = [a] if keeps_b and waves > 1 else [a, b]
+
+    # A narrow instruction waits for shared memory, which gives 128 bytes a clock.
+    instructions = len(tiling.a_lines) * (m // 64) * (n // tiling.atom.n) * (k // 16)
+    shared_clocks = (
+        instructions * (16 + tiling.atom.n / 4) + sum(t.size_bytes for t in loaded) / 128
+    )
+    mma_ns = max(instructions * tiling.atom.n / 2, shared_clocks) / _CLOCKS_PER_NS
+    l2_ns = blocks * sum(tile.size_bytes / tile.sharers for tile in loaded) / 6000
+    lines_ns = sum(tile.size_bytes / tile.line_bytes for tile in loaded) * 1.2
+    step_ns = _slowest(mma_ns, l2_ns, lines_ns) * (1.3 if stages < 3 else 1)
+    store_ns = 300 + m * n / (12 if product.epilogue.shape[-1] % 8 == 0 else 3)
+    tile_ns = steps * step_ns + store_ns
+    if tiling.pingpong:
+        busy_ns = (waves - 1) * max(steps * step_ns + m * n / 30, tile_ns / 2) + tile_ns
+    else:
+        busy_ns = waves * (steps * step_ns + store_ns / tiling.consumers)
+
+    result = product.epilogue.leading_view
+    result_bytes = math.prod(result.shape) * result.dtype.size_bytes
+    memory_ns = (product.a.size_bytes + product.b.size_bytes + result_bytes) / min(
+        2900, 40 * blocks
+    )
+    gathers_ns = sum(1800 + gather.matrix.buffer.size_bytes / 1300 for gather in folded.gathers)
+    around_ns = gathers_ns + preparation.estimate_ns + split_k.finish_ns(product, F32, slices)
+    return 1800 + 300 * (tiling.cluster_blocks > 1) + around_ns + _slowest(busy_ns, memory_ns)
+
+
+def _slowest(*times: float) -> float:
+    """A little more than the longest of things that overlap."""
+    return float(sum(time**6 for time in times) ** (1 / 6))
