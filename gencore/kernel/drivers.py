@@ -140,7 +140,8 @@ def rows_driver(
     """The general driver, with its epilogue and arguments."""
     plain = RowsDriver(fragments, sum_dtype, 1, 1, 0)
     width, passes = _in_flight(epilogue, fragments, sum_dtype, plain.chunk_columns)
-    shifted = width == 1 and _can_shift(epilogue, plain.chunk_columns)
+    has_plain_columns = coverage is None or coverage.column_axes == 1
+    shifted = width == 1 and has_plain_columns and _can_shift(epilogue, plain.chunk_columns)
     width = widest_vector(epilogue) if shifted else width
     spec, arguments = describe(epilogue, sum_dtype, width, shifted=shifted)
     widest_bytes = max((a.dtype.size_bytes for a in spec.inputs if a.is_full), default=0)

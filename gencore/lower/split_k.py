@@ -56,7 +56,7 @@ def finish_ns(product: Product, sum_dtype: DType, slices: int) -> float:
     """What splitting adds: a launch, and the partial sums' trip through L2."""
     if slices == 1:
         return 0
-    sums = math.prod(product.batches) * product.rows * product.columns
+    sums = math.prod(product.epilogue.shape)
     triangle = product.epilogue.triangle
     singly_ns = sums * (1 + triangle.mirror) / RATES.triangle_elements if triangle else 0
     partials_ns = slices * (RATES.slice_ns + sums * sum_dtype.size_bytes / RATES.partial_bytes)
