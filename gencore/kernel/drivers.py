@@ -1,5 +1,6 @@
-"""The two ways in which a matrix kernel runs its epilogue, and the shared memory of each."""
+"""The ways in which a matrix kernel runs its epilogue, and the shared memory of each."""
 
+import itertools
 import math
 from dataclasses import dataclass, replace
 from typing import ClassVar
@@ -7,7 +8,14 @@ from typing import ClassVar
 from gencore.core.dtypes import DType
 from gencore.core.tensor import VECTOR_BYTES
 from gencore.kernel import params
-from gencore.kernel.epilogue import Access, EpilogueSpec, describe, vector_width, widest_vector
+from gencore.kernel.epilogue import (
+    Access,
+    EpilogueSpec,
+    describe,
+    instructions,
+    vector_width,
+    widest_vector,
+)
 from gencore.kernel.params import Argument
 from gencore.kernel.partials import Coverage, Partial, partial
 from gencore.kernel.tensor_map import TensorMap, tma_can_address
@@ -15,7 +23,9 @@ from gencore.ops.epilogue import Epilogue
 
 STRIP_ROWS = 16
 _CACHE_LINE_BYTES = 128
-_LANE_BYTES = 4 * 196  # A lane's registers, less those that every kernel needs.
+_LANE_REGISTERS = 232
+_WORKING_REGISTERS = 36  # What a kernel needs beside its sums and the epilogue's values.
+_MAX_AHEAD_CHUNKS = 8  # Each is written out.
 _ADDRESS_BYTES = 16
 
 
@@ -27,6 +37,11 @@ class Fragments:
     strips: int
     strip_stride: int  # Rows from one strip to the next.
     count: int  # Fragments in a strip, of 8 accumulators' width each.
+
+    @property
+    def registers(self) -> int:
+        """What they take of a lane."""
+        return self.strips * self.count * self.accumulator.size_bytes
 
     def bands(self, rows: int) -> int:
         """How many warps, one below the other, have any of `rows` rows."""
@@ -42,7 +57,6 @@ class Fragments:
 class RowsDriver:
     """Takes any epilogue, and any layout of its tensors."""
 
-    template: ClassVar[str] = "epilogue/rows_driver.cuh.j2"
     headers: ClassVar[tuple[str, ...]] = ()
 
     fragments: Fragments
@@ -54,6 +68,11 @@ class RowsDriver:
     warps: int = 1  # Those of a block that run it, if any has a part of a reduction to itself.
     most_line_bytes: int = 256
     shifted: bool = False  # Whether each row's vectors start where its output is aligned.
+    requested: tuple[int, ...] = ()  # If it loads ahead: `requested` of ahead_driver.cuh.j2.
+
+    @property
+    def template(self) -> str:
+        return f"epilogue/{'ahead' if self.requested else 'rows'}_driver.cuh.j2"
 
     @property
     def line_bytes(self) -> int:
@@ -61,6 +80,11 @@ class RowsDriver:
         return self.fragments.line_bytes(
             self.fragments.accumulator.size_bytes, self.most_line_bytes
         )
+
+    @property
+    def pitch_bytes(self) -> int:
+        """From one staged row to the next in memory."""
+        return self.line_bytes + VECTOR_BYTES
 
     @property
     def chunk_fragments(self) -> int:
@@ -75,7 +99,7 @@ class RowsDriver:
     @property
     def staging_bytes(self) -> int:
         """Shared memory of one warp."""
-        return STRIP_ROWS * self.line_bytes
+        return STRIP_ROWS * self.pitch_bytes
 
     def grown(self, staging_bytes: int) -> "RowsDriver":
         """More shared memory does not help."""
@@ -135,57 +159,97 @@ def _can_shift(epilogue: Epilogue, chunk_columns: int) -> bool:
 
 
 def rows_driver(
-    epilogue: Epilogue, fragments: Fragments, sum_dtype: DType, coverage: Coverage | None = None
+    epilogue: Epilogue,
+    fragments: Fragments,
+    sum_dtype: DType,
+    coverage: Coverage,
+    spare_registers: int | None,
 ) -> tuple[RowsDriver, EpilogueSpec, list[Argument]]:
-    """The general driver, with its epilogue and arguments."""
-    plain = RowsDriver(fragments, sum_dtype, 1, 1, 0)
-    width, passes = _in_flight(epilogue, fragments, sum_dtype, plain.chunk_columns)
-    has_plain_columns = coverage is None or coverage.column_axes == 1
-    shifted = width == 1 and has_plain_columns and _can_shift(epilogue, plain.chunk_columns)
+    """The general driver, with its epilogue and arguments.
+
+    It loads ahead only if it is told a lane's `spare_registers` while the products are summed.
+    """
+    driver = RowsDriver(fragments, sum_dtype, 1, 1, 0)
+    widest = min(vector_width(epilogue), driver.chunk_columns)
+    needs = _Needs.of(epilogue, widest)
+    spare = _LANE_REGISTERS - fragments.registers if spare_registers is None else spare_registers
+    width, passes = needs.in_flight(widest, sum_dtype, spare - _WORKING_REGISTERS)
+    shifted = width == coverage.column_axes == 1 and _can_shift(epilogue, driver.chunk_columns)
     width = widest_vector(epilogue) if shifted else width
     spec, arguments = describe(epilogue, sum_dtype, width, shifted=shifted)
     widest_bytes = max((a.dtype.size_bytes for a in spec.inputs if a.is_full), default=0)
     driver = replace(
-        plain,
+        driver,
         width=width,
         shifted=shifted,
         passes_in_flight=passes,
         prefetch_columns=widest_bytes and _CACHE_LINE_BYTES // widest_bytes,
     )
-    if not epilogue.reductions:
-        return driver, spec, arguments
-    assert coverage is not None
-    # A lane keeps its columns from pass to pass, so a row must not be longer than a warp.
-    driver = replace(driver, most_line_bytes=min(256, 32 * width * sum_dtype.size_bytes))
-    bands, partials = fragments.bands(coverage.rows), []
-    for total, each in zip(spec.totals, epilogue.reductions, strict=True):
-        part, more = partial(total, each.view, coverage, bands, driver.chunk_columns, width)
-        partials.append(part)
-        arguments += more
-    return replace(driver, partials=tuple(partials), warps=coverage.warps or 1), spec, arguments
+    if epilogue.reductions:
+        # A lane keeps its columns from pass to pass, so a row must not be longer than a warp.
+        driver = replace(driver, most_line_bytes=min(256, 32 * width * sum_dtype.size_bytes))
+        bands, partials = fragments.bands(coverage.rows), []
+        warp_columns = fragments.count // driver.chunk_fragments * driver.chunk_columns
+        for total, each in zip(spec.totals, epilogue.reductions, strict=True):
+            blocks = driver.chunk_columns, warp_columns
+            part, more = partial(total, each.view, coverage, bands, blocks, width)
+            partials.append(part)
+            arguments += more
+        driver = replace(driver, partials=tuple(partials), warps=coverage.warps or 1)
+    is_regular = not (shifted or epilogue.triangle) and 4 <= width < driver.chunk_columns
+    if spare_registers is not None and is_regular and widest_bytes and needs.is_short:
+        driver = replace(driver, requested=needs.ahead(driver, spare - _WORKING_REGISTERS))
+    return driver, spec, arguments
 
 
-def _in_flight(
-    epilogue: Epilogue, fragments: Fragments, sum_dtype: DType, chunk_columns: int
-) -> tuple[int, int]:
-    """The columns in a lane's vector and the vectors that it loads together, as registers allow."""
-    widest = min(vector_width(epilogue), chunk_columns)
-    inputs = [Access.of("", load.view, widest) for load in epilogue.loads]
-    held = [a.dtype.compute for a in inputs if not a.has_rows and a.columns != "kEqual"]
-    held += [sum_dtype, *(each.view.dtype for each in epilogue.reductions)]
-    held_bytes = sum(dtype.size_bytes for dtype in held)
-    loaded_bytes = sum(access.dtype.size_bytes for access in inputs if access.has_rows)
-    sums_bytes = fragments.strips * fragments.count * 4 * fragments.accumulator.size_bytes
-    choices = [
-        (widest, 4),
-        (widest, 2),
-        *((w, n) for w, n in ((4, 4), (4, 2), (2, 2)) if w < widest),
-    ]
-    for width, passes in choices:
-        pass_bytes = width * loaded_bytes + _ADDRESS_BYTES
-        if sums_bytes + width * held_bytes + passes * pass_bytes <= _LANE_BYTES:
-            return width, passes
-    return (min(widest, 4), 2) if inputs else choices[0]
+@dataclass(frozen=True)
+class _Needs:
+    """What an epilogue keeps in a lane's registers, for each of the lane's columns."""
+
+    held_bytes: int  # For as long as the column lasts: totals, and inputs that are equal along it.
+    loaded_bytes: int  # For each row.
+    is_short: bool  # Whether it can be written out for every element of a lane.
+
+    @classmethod
+    def of(cls, epilogue: Epilogue, width: int) -> "_Needs":
+        inputs = [Access.of("", load.view, width) for load in epilogue.loads]
+        held = [a.dtype.compute for a in inputs if not a.has_rows and a.columns != "kEqual"]
+        held += [each.view.dtype for each in epilogue.reductions]
+        # A gathered element takes a register of its own.
+        loaded = (
+            max(a.dtype.size_bytes, 4 * (a.columns == "kStrided")) for a in inputs if a.has_rows
+        )
+        return cls(sum(t.size_bytes for t in held), sum(loaded), instructions(epilogue) <= 24)
+
+    def in_flight(self, widest: int, sum_dtype: DType, registers: int) -> tuple[int, int]:
+        """The columns in a lane's vector, and the vectors that it loads together."""
+        narrower = ((width, n) for width, n in ((4, 4), (4, 2), (2, 2)) if width < widest)
+        for width, passes in ((widest, 4), (widest, 2), *narrower):
+            held_bytes = width * (self.held_bytes + sum_dtype.size_bytes)
+            if held_bytes + passes * (width * self.loaded_bytes + _ADDRESS_BYTES) <= 4 * registers:
+                return width, passes
+        return (min(widest, 4), 2) if self.held_bytes or self.loaded_bytes else (widest, 4)
+
+    def ahead(self, driver: RowsDriver, registers: int) -> tuple[int, ...]:
+        """The chunks requested once 0, 1... are staged. Empty if not even the staged one fits."""
+        fragments = driver.fragments
+        chunks = fragments.strips * fragments.count // driver.chunk_fragments
+        chunk_registers = STRIP_ROWS * driver.chunk_columns * self.loaded_bytes // (32 * 4)
+
+        def fits(staged: int, end: int) -> bool:
+            live = range(max(staged - 1, 0), end)
+            columns = len({chunk // fragments.strips for chunk in live})
+            needed = len(live) * chunk_registers + columns * driver.width * self.held_bytes // 4
+            working = 8 * len(driver.partials) + (20 if staged else 0)  # Addresses and results.
+            return needed + working <= registers + staged * fragments.registers // chunks
+
+        if chunks > _MAX_AHEAD_CHUNKS or not fits(*[min(3, chunks)] * 2):
+            return ()
+        ends = (
+            max((end for end in range(staged, chunks + 1) if fits(staged, end)), default=staged)
+            for staged in range(chunks + 1)
+        )
+        return tuple(itertools.accumulate(ends, max))
 
 
 def tma_can_store(epilogue: Epilogue) -> bool:

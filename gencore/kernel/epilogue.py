@@ -113,11 +113,11 @@ class EpilogueSpec:
         return self.headers_of(self)
 
     @staticmethod
-    def headers_of(*specs: "EpilogueSpec") -> list[str]:
+    def headers_of(*specs: "EpilogueSpec", reduces: bool = False) -> list[str]:
         """The helpers that any of them calls, each after those that it uses."""
         lines = [line for spec in specs for line in spec.lines]
         dtypes = [spec.sum_dtype for spec in specs] + [line.dtype for line in lines]
-        reduces, is_rough = any(s.totals for s in specs), any(s.is_rough for s in specs)
+        reduces, is_rough = reduces or any(s.totals for s in specs), any(s.is_rough for s in specs)
         needs = {
             "arch/approximate.cuh": is_rough,
             "include/access.cuh": True,
@@ -127,6 +127,12 @@ class EpilogueSpec:
             "include/total.cuh": reduces,
         }
         return [header for header, needed in needs.items() if needed]
+
+
+def instructions(epilogue: Epilogue) -> int:
+    """Roughly what one element costs, beside its store."""
+    steps = sum(s.function.cost for s in epilogue.steps if isinstance(s, Apply))
+    return steps + len(epilogue.loads) + len(epilogue.reductions)
 
 
 def moves_vectors(view: View, width: int) -> bool:

@@ -49,16 +49,24 @@ class Partial:
 
 
 def partial(
-    total: TotalSpec, view: View, coverage: Coverage, bands: int, chunk_columns: int, width: int
+    total: TotalSpec,
+    view: View,
+    coverage: Coverage,
+    bands: int,
+    blocks: tuple[int, int],
+    width: int,
 ) -> tuple[Partial, list[Argument]]:
-    """Memory for a reduction's parts: (parts, totals). The rows form `bands`, one for a warp."""
+    """Memory for a reduction's parts: (parts, totals).
+
+    The rows form `bands`, one for a warp. `blocks` are the columns of a chunk and of a warp.
+    """
     sides = coverage.sides(view)
     assert sides is not None
     over_rows, over_columns = sides
     batches = (
         1 if step else n for n, step in zip(coverage.batches, view.strides[1:3], strict=True)
     )
-    chunks = ceil_div(coverage.columns, chunk_columns)
+    chunks = ceil_div(coverage.columns, blocks[over_rows])
     parts = (1, *batches, bands if over_rows else 1, chunks if over_columns else 1)
     per_warp = over_rows and 0 < coverage.blocks * coverage.warps < math.prod(parts)
     if per_warp:
@@ -76,6 +84,6 @@ def partial(
         params.long(
             f"{total.name}_parts",
             by_part.strides[:-1],
-            "from part to part: by warp, batch, batch, band of rows, chunk of columns",
+            "from part to part: by warp, batch, batch, band of rows, block of columns",
         ),
     ]

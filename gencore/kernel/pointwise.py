@@ -19,6 +19,7 @@ class PointwiseSpec:
     width: int
     passes: int
     slices: Access | None  # Those of a split product, whose sum is the epilogue's `Sum`.
+    sharers: int  # Lanes that add up one vector's slices.
     shared_bytes: int  # Never used: it only limits the blocks on an SM.
 
     @property
@@ -28,7 +29,7 @@ class PointwiseSpec:
 
     @property
     def headers(self) -> list[str]:
-        return self.epilogue.headers
+        return EpilogueSpec.headers_of(self.epilogue, reduces=bool(self.slices))
 
 
 @dataclass(frozen=True)

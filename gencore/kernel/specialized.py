@@ -138,6 +138,11 @@ class Tiling:
         sums = self.warp[0] * self.warp[1] // WARPGROUP_THREADS
         return sums + (self.atom.registers if self.scheme.promoted else 0)
 
+    @property
+    def spare_registers(self) -> int:
+        """A consumer's other registers."""
+        return _REGISTERS[self.consumers].consumer - self.accumulator_registers
+
 
 @dataclass(frozen=True)
 class SpecializedSpec:

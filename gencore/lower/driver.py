@@ -29,10 +29,15 @@ def rows_driver(
     sum_dtype: DType,
     blocks: int = 0,
     warps: int = 0,
+    spare_registers: int | None = None,
 ) -> tuple[drivers.RowsDriver, EpilogueSpec, list[Argument]]:
-    """The general driver. A persistent kernel gives its blocks, and their warps that run it."""
+    """The general driver.
+
+    A persistent kernel gives its blocks, their warps that run the epilogue, and the registers that
+    a lane has beside those of its sums.
+    """
     coverage = replace(_coverage(product), blocks=blocks, warps=warps)
-    return drivers.rows_driver(product.epilogue, fragments, sum_dtype, coverage)
+    return drivers.rows_driver(product.epilogue, fragments, sum_dtype, coverage, spare_registers)
 
 
 def with_finish(product: Product, main: Launch, target: Target) -> list[Launch]:

@@ -32,7 +32,7 @@ def lower_pointwise(
     slices = space.Slices(partials) if partials else None
     if epilogue.reductions:
         return lower_reductions(epilogue, target, slices)
-    pieces = _pieces(*space.canonical(epilogue, [slices.first] if slices else []))
+    pieces = _pieces(*space.canonical(epilogue, slices))
     return [_launch(*_tiled(*piece), slices, target) for piece in pieces]
 
 
@@ -74,6 +74,12 @@ def _tiled(epilogue: Epilogue, others: list[View]) -> tuple[Epilogue, list[View]
     return space.changed(epilogue, others, lambda view: view.reshaped(shape).permute(order))
 
 
+def _sharers(slices: int, vectors: int, target: Target) -> int:
+    """A lane has eight slices in flight. More lanes shorten the wait while the GPU has room."""
+    room = target.sm_count * 2048 // vectors
+    return 16 if slices > 32 and room >= 16 else 4 if slices > 8 and room >= 4 else 1
+
+
 def _launch(
     epilogue: Epilogue, others: list[View], slices: space.Slices | None, target: Target
 ) -> Launch:
@@ -85,12 +91,12 @@ def _launch(
     access, slice_arguments = slices.bind(others[0], width) if slices else (None, [])
     is_heavy = slices or len(epilogue.steps) > _MAX_UNROLLED_STEPS or len(epilogue.loads) > 8
     passes = 1 if is_heavy else _PASSES
-    blocks = ceil_div(math.prod(sizes), PointwiseSpec.threads * passes)
+    sharers = _sharers(slices.count, math.prod(sizes), target) if slices else 1
+    blocks = ceil_div(math.prod(sizes) * sharers, PointwiseSpec.threads * passes)
     # A finish starts early, and a small one would crowd onto the few SMs that are idle by then.
     would_crowd = (
         slices and slices.count > 4 and blocks <= 2 * target.sm_count and target.capability >= 90
     )
-    spec = PointwiseSpec(
-        epilogue_spec, width, passes, access, target.shared_bytes // 3 if would_crowd else 0
-    )
+    shared_bytes = target.shared_bytes // 3 if would_crowd else 0
+    spec = PointwiseSpec(epilogue_spec, width, passes, access, sharers, shared_bytes)
     return Launch.of(spec, target.arch, blocks, arguments + slice_arguments)

@@ -79,7 +79,7 @@ class _Reduce:
     """An epilogue with one `afterwards`, and how threads share its elements."""
 
     def __init__(self, epilogue: Epilogue, target: Target, slices: space.Slices | None) -> None:
-        epilogue, others = space.canonical(epilogue, [slices.first] if slices else [])
+        epilogue, others = space.canonical(epilogue, slices)
         *outer, last = epilogue.shape
         if last > MAX_INDEX:
             inner = math.gcd(last, 2**20)

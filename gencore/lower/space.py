@@ -31,11 +31,15 @@ class Slices:
         ]
 
 
-def canonical(epilogue: Epilogue, others: list[View]) -> tuple[Epilogue, list[View]]:
-    """Axes in the order of the leading view's memory, merged where every view allows."""
+def canonical(epilogue: Epilogue, slices: Slices | None) -> tuple[Epilogue, list[View]]:
+    """Axes in the order of the larger traffic's memory, merged where every view allows.
+
+    The list holds the first slice, if there is one.
+    """
+    others = [slices.first] if slices else []
     rank = len(epilogue.shape)
     free = rank - 2 if epilogue.triangle else rank
-    steps = (epilogue.leading_view if epilogue.stores or not others else others[0]).strides
+    steps = (others[0] if slices and slices.count >= 4 else epilogue.leading_view).strides
     order = [
         *sorted(range(free), key=lambda axis: -abs(steps[axis]) or -(2**63)),
         *range(free, rank),

@@ -170,7 +170,14 @@ def _launch(
     driver, epilogue, arguments = (
         drivers.tma_driver(product.epilogue, tiling.fragments, sum_dtype)
         if drivers.tma_can_store(product.epilogue)
-        else rows_driver(product, tiling.fragments, sum_dtype, blocks, 4 * tiling.consumers)
+        else rows_driver(
+            product,
+            tiling.fragments,
+            sum_dtype,
+            blocks,
+            4 * tiling.consumers,
+            tiling.spare_registers,
+        )
     )
     guard, guard_arguments = product.guard()
     repair = product.repair()

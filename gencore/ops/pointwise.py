@@ -19,6 +19,7 @@ class Function:
     # Its type: the arguments', that made floating, the type of one component, or bool.
     result: Literal["same", "float", "real", "bool"] = "same"
     takes_complex: bool = False
+    cost: int = 1  # Roughly, in float32 instructions.
     tolerance: tuple[float, float] | None = None  # A rough form's relative and absolute error.
 
 
@@ -66,7 +67,7 @@ def _divide(np: Any, x: Any, y: Any) -> Any:
 ADD = Function("add", "{0} + {1}", lambda np, x, y: x + y, takes_complex=True)
 SUBTRACT = Function("subtract", "{0} - {1}", lambda np, x, y: x - y, takes_complex=True)
 MULTIPLY = Function("multiply", "{0} * {1}", _multiply, takes_complex=True)
-DIVIDE = Function("divide", "{0} / {1}", _divide, "float", takes_complex=True)
+DIVIDE = Function("divide", "{0} / {1}", _divide, "float", takes_complex=True, cost=10)
 NEGATE = Function("negate", "-{0}", lambda np, x: -x, takes_complex=True)
 CONJUGATE = Function("conjugate", "conjugate({0})", lambda np, z: np.conj(z), "same", True)
 REAL = Function("real", "{0}.re", lambda np, z: z.real, "real", takes_complex=True)
@@ -80,34 +81,38 @@ WHERE = Function("where", "{0} ? {1} : {2}", lambda np, *xs: np.where(*xs), "sam
 MAXIMUM = Function("maximum", "maximum({0}, {1})", lambda np, x, y: np.maximum(x, y))
 MINIMUM = Function("minimum", "minimum({0}, {1})", lambda np, x, y: np.minimum(x, y))
 
-SQRT = Function("sqrt", "sqrt({0})", lambda np, x: np.sqrt(x), "float")
-RSQRT = Function("rsqrt", "reciprocal_sqrt({0})", lambda np, x: 1 / np.sqrt(x), "float")
-EXP = Function("exp", "exp({0})", lambda np, x: np.exp(x), "float")
-TANH = Function("tanh", "tanh({0})", lambda np, x: np.tanh(x), "float")
-SIGMOID = Function("sigmoid", "sigmoid({0})", _sigmoid, "float")
+SQRT = Function("sqrt", "sqrt({0})", lambda np, x: np.sqrt(x), "float", cost=10)
+RSQRT = Function("rsqrt", "reciprocal_sqrt({0})", lambda np, x: 1 / np.sqrt(x), "float", cost=20)
+EXP = Function("exp", "exp({0})", lambda np, x: np.exp(x), "float", cost=8)
+TANH = Function("tanh", "tanh({0})", lambda np, x: np.tanh(x), "float", cost=20)
+SIGMOID = Function("sigmoid", "sigmoid({0})", _sigmoid, "float", cost=20)
 
 RELU = Function("relu", "relu({0})", lambda np, x: np.maximum(x, 0))
-SILU = Function("silu", "{0} * sigmoid({0})", lambda np, x: x * _sigmoid(np, x), "float")
-GELU = Function("gelu", "{0} * normal_cdf({0})", lambda np, x: x * _normal_cdf(np, x), "float")
+SILU = Function("silu", "{0} * sigmoid({0})", lambda np, x: x * _sigmoid(np, x), "float", cost=20)
+GELU = Function(
+    "gelu", "{0} * normal_cdf({0})", lambda np, x: x * _normal_cdf(np, x), "float", cost=40
+)
 GELU_TANH = Function(
-    "gelu_tanh", "{0} * tanh_cdf({0})", lambda np, x: x * _tanh_cdf(np, x), "float"
+    "gelu_tanh", "{0} * tanh_cdf({0})", lambda np, x: x * _tanh_cdf(np, x), "float", cost=24
 )
 
 RELU_BACKWARD = Function(
-    "relu_backward", "relu_backward({0}, {1})", lambda np, dy, x: np.where(x <= 0, 0, dy)
+    "relu_backward", "relu_backward({0}, {1})", lambda np, dy, x: np.where(x <= 0, 0, dy), cost=2
 )
-SILU_SLOPE = Function("silu_slope", "silu_slope({0})", _silu_slope, "float")
-GELU_SLOPE = Function("gelu_slope", "gelu_slope({0})", _gelu_slope, "float")
-GELU_TANH_SLOPE = Function("gelu_tanh_slope", "gelu_tanh_slope({0})", _gelu_tanh_slope, "float")
+SILU_SLOPE = Function("silu_slope", "silu_slope({0})", _silu_slope, "float", cost=40)
+GELU_SLOPE = Function("gelu_slope", "gelu_slope({0})", _gelu_slope, "float", cost=50)
+GELU_TANH_SLOPE = Function(
+    "gelu_tanh_slope", "gelu_tanh_slope({0})", _gelu_tanh_slope, "float", cost=50
+)
 
 ROUGH = {
-    function: replace(function, cxx=cxx, tolerance=tolerance)
-    for function, cxx, tolerance in (
-        (EXP, "rough_exp({0})", (2**-16, 2**-126)),
-        (SIGMOID, "rough_sigmoid({0})", (2**-16, 2**-126)),
-        (SILU, "{0} * rough_sigmoid({0})", (2**-16, 2**-119)),
-        (GELU_TANH, "rough_gelu_tanh({0})", (2**-15, 2**-119)),
-        (GELU, "rough_gelu({0})", (2**-14, 2**-25)),
+    function: replace(function, cxx=cxx, cost=cost, tolerance=tolerance)
+    for function, cxx, cost, tolerance in (
+        (EXP, "rough_exp({0})", 4, (2**-16, 2**-126)),
+        (SIGMOID, "rough_sigmoid({0})", 12, (2**-16, 2**-126)),
+        (SILU, "{0} * rough_sigmoid({0})", 12, (2**-16, 2**-119)),
+        (GELU_TANH, "rough_gelu_tanh({0})", 12, (2**-15, 2**-119)),
+        (GELU, "rough_gelu({0})", 12, (2**-14, 2**-25)),
     )
 }
 """Cheaper float32 forms, whose error is a small part of a 16-bit result's last place."""

@@ -31,7 +31,6 @@ GC_DEVICE void store_global(void* to, const T& value) {
 #pragma unroll
   for (int i = 0; i < words.kCount; ++i) __stwb(static_cast<Word<T>*>(to) + i, words.at[i]);
 }
-GC_DEVICE void prefetch_to_l1(const void* from) { asm volatile("prefetch.global.L1 [%0];" ::"l"(from)); }
 GC_DEVICE void prefetch_to_l2(const void* from) { asm volatile("prefetch.global.L2 [%0];" ::"l"(from)); }
 
 // The start of the block's shared memory, aligned to 1024 bytes.

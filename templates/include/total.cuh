@@ -45,15 +45,21 @@ struct Total {
     }
   }
 
-  // The same among a block's threads, through one `Values` of shared memory for each.
-  GC_DEVICE void share_in_block(int first, int end) {
+  // The same among a block's threads, through one `Values` of shared memory for each. Only those
+  // that are `wanted` get the result.
+  GC_DEVICE void share_in_block(int first, int end, bool wanted) {
     share_in_warp(first, smaller(end, 32));
-    for (int distance = larger(first, 32); distance < end; distance *= 2) {
-      store_shared(shared_base() + thread_index() * sizeof(Values), values);
-      sync_block();
-      take(load_shared<Values>(shared_base() + (thread_index() ^ distance) * sizeof(Values)));
-      sync_block();
+    const int step = larger(first, 32);
+    if (step >= end) return;
+    store_shared(shared_base() + thread_index() * sizeof(Values), values);
+    sync_block();
+    if (wanted) {
+      *this = {};
+      const int lowest = thread_index() & ~(end - step);
+#pragma unroll 4
+      for (int offset = 0; offset < end; offset += step) take(load_shared<Values>(shared_base() + (lowest + offset) * sizeof(Values)));
     }
+    sync_block();
   }
 
   // Registers take only constant indices.

@@ -23,7 +23,6 @@ T load_global(const void* from) {
 }
 template <class T>
 void store_global(void* to, const T& value) { emulator::store_global(to, &value, sizeof(T), alignof(T)); }
-inline void prefetch_to_l1(const void*) {}
 inline void prefetch_to_l2(const void*) {}
 
 u32 shared_base();
