@@ -5,12 +5,15 @@ import math
 from gencore.core.arithmetic import ceil_div
 from gencore.core.dtypes import DType
 from gencore.kernel.drivers import tma_can_store
-from gencore.kernel.epilogue import vector_width
+from gencore.kernel.epilogue import instructions, vector_width
 from gencore.kernel.specialized import Tiling
 from gencore.kernel.target import Target
 from gencore.lower import schedule
 from gencore.lower.product import Product
 from gencore.lower.rates import RATES
+
+_INSTRUCTIONS_PER_NS = 130  # Of an epilogue's arithmetic, on one SM.
+_HIDDEN = 4  # Instructions for each element that the rates of storing already cover.
 
 
 def _slowest(*times_ns: float) -> float:
@@ -33,6 +36,7 @@ class Estimator:
         self._sides = 2 if triangle and triangle.mirror else 1
         self._outputs = math.prod(epilogue.shape) * (self._sides / 2 if triangle else 1)
         self._by_tma = tma_can_store(epilogue)
+        self._arithmetic_ns = max(0, instructions(epilogue) - _HIDDEN) / _INSTRUCTIONS_PER_NS
         self._has_vectors = vector_width(epilogue) > 1
         self._neighbours_share_a = schedule.goes_across_first(product.columns, triangle)
 
@@ -47,6 +51,7 @@ class Estimator:
             ceil_div(steps, slices) * self._occupancy * self._step_ns(tiling, a_bytes + b_bytes)
         )
         store_ns = self._store_ns(m * n * 4 / self._sum_bytes, slices) + rates.tile_ns
+        store_ns += m * n * 4 / self._sum_bytes * self._arithmetic_ns * (slices == 1)
         if tiling.pingpong:
             period_ns = max(sum_ns, (sum_ns + store_ns) / 2)
         else:
