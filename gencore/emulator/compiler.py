@@ -15,15 +15,16 @@ from gencore.runtime import cache
 
 _HERE = Path(__file__).parent
 _TEMPLATES = _HERE.parent / "templates"
-_COMMON = ("-std=c++17", "-march=native", "-fPIC", "-shared", "-pipe", "-fno-exceptions")
+_COMMON = ("-march=native", "-fPIC", "-shared", "-pipe", "-fno-exceptions")
 _AS_ON_A_GPU = ("-fno-strict-aliasing", "-fwrapv", "-ffp-contract=off", "-fno-math-errno")
 _MACHINE = (
+    "-std=c++17",  # Its standard headers are quicker to read than those of C++20.
     *("-O2", "-ftree-vectorize", "-fno-trapping-math", "-fno-semantic-interposition"),
     "-U_FORTIFY_SOURCE",  # Its longjmp refuses to leave a fiber's stack.
     *("-Wl,-Bsymbolic", "-pthread", "-lrt"),
 )
 # A kernel links to nothing: it finds the primitives, and libm, in the loaded machine.
-_KERNEL = ("-O1", "-w", "-fvisibility=hidden", "-fno-stack-protector", "-nostdlib")
+_KERNEL = ("-O1", "-std=c++20", "-w", "-fvisibility=hidden", "-fno-stack-protector", "-nostdlib")
 _MESSAGE_CHARACTERS = 4000
 _machine_lock = threading.Lock()
 

@@ -48,6 +48,11 @@ def limits() -> Iterator[tuple[str, TensorMap]]:
     windows += [replace(window, upper=(corner, 0, 0)) for corner in (-2, -3, -4)]
     windows += [replace(window, strides=(1, stride, 1)) for stride in (0, 8, 9)]
     yield from ((str(each), TensorMap(view, (8, 64), 128, each)) for each in windows)
+    for axes, limit in ((1, 32768), (2, 128)):
+        view = _view((2, *(2 * limit,) * axes, 64))
+        for corner in (-limit - 1, -limit, limit - 1, limit):
+            window = Im2col((corner,) * axes, (corner,) * axes, (1,) * axes)
+            yield str(window), TensorMap(view, (8, 64), 128, window)
 
 
 def _tiled() -> Iterator[tuple[str, Probe]]:
@@ -87,7 +92,7 @@ def _tiled() -> Iterator[tuple[str, Probe]]:
 def _im2col() -> Iterator[tuple[str, Probe]]:
     flat, deep = (3, 1, 5, 7, 72), (3, 3, 4, 5, 72)
     padded = Im2col((0, -1, -1), (0, -1, -1), (1, 1, 1))
-    cases = {
+    cases: dict[str, tuple[Shape, Im2col, Shape, Shape]] = {
         "plain": (flat, Im2col((0, 0, 0), (0, 0, 0), (1, 1, 1)), _ORIGIN, (0, 0, 0)),
         "padded": (flat, padded, (0, 0, -1, -1, 0), (0, 0, 0)),
         "from the middle": (flat, padded, (0, 0, 2, 4, 8), (0, 2, 1)),
@@ -102,9 +107,32 @@ def _im2col() -> Iterator[tuple[str, Probe]]:
         "3d": (deep, Im2col((-1, -2, 0), (0, -1, -2), (2, 1, 2)), (0, -1, 1, 2, 0), (1, 2, 1)),
         "1d": ((4, 1, 1, 40, 72), Im2col((0, 0, -16), (0, 0, -15), (1, 1, 8)), _ORIGIN, (0, 0, 31)),
         "one image": ((1, *flat[1:]), padded, (0, 0, -1, -1, 0), (0, 1, 1)),
+        "four axes": ((3, 5, 7, 72), Im2col((-1, -2), (0, -1), (2, 1)), (0, 1, 3, 8), (2, 1)),
+        "four axes, far": (
+            (3, 5, 7, 72),
+            Im2col((-40, -128), (-39, -126), (1, 2)),
+            (0, -40, -128, 0),
+            (39, 129),
+        ),
+        "four axes, last tap": (
+            (3, 2, 270, 72),
+            Im2col((0, 0), (0, -128), (1, 4)),
+            (0,) * 4,
+            (0, 255),
+        ),
+        "three axes": ((4, 40, 72), Im2col((-2,), (-1,), (3,)), (1, 4, 8), (2,)),
+        "three axes, far": (
+            (4, 40, 72),
+            Im2col((-32768,), (-32760,), (1,)),
+            (0, -32768, 0),
+            (32770,),
+        ),
     }
     for name, (shape, window, at, tap) in cases.items():
-        yield f"im2col {name}", _copy(TensorMap(_view(shape), (96, 64), 128, window), at, tap)
+        tensor_map = TensorMap(_view(shape), (96, 64), 128, window)
+        yield f"im2col {name}", _copy(tensor_map, at, tap)
+        if name in ("four axes", "three axes"):
+            yield f"im2col {name}, multicast", _copy(tensor_map, at, tap, blocks=3)
     for swizzle_bytes in (16, 32, 64):
         tensor_map = TensorMap(_view(flat), (256, swizzle_bytes // 2), swizzle_bytes, padded)
         yield f"im2col swizzle {swizzle_bytes}", _copy(tensor_map, _ORIGIN, (0, 1, 0))
@@ -136,12 +164,12 @@ def _copy(
     blocks: int = 0,
 ) -> Probe:
     stores = tensor_map.view.buffer is OUT
-    kind = 2 if stores else 1 if tensor_map.im2col else 0
+    kind = 4 if stores else len(tap) if tensor_map.im2col else 0
     box_bytes = math.prod(tensor_map.box) * tensor_map.view.dtype.size_bytes
     return Probe(
         Spec("copy", kernel_body("tma"), 32, cluster_blocks=2, shared_bytes=_IMAGE_BYTES + 8),
         noise("tensor", _TENSOR_BYTES).tobytes(),
         _TENSOR_BYTES if stores else 2 * _IMAGE_BYTES,
-        (kind, *at[::-1], *tap[::-1], offset_bytes, box_bytes, blocks),
+        (kind, *(*at[::-1], 0, 0)[:5], *(*tap[::-1], 0, 0)[:3], offset_bytes, box_bytes, blocks),
         tensor_map,
     )

@@ -30,7 +30,8 @@ UNWRITTEN = 0xA5
 _HERE = Path(__file__).parent
 _SETTINGS = 16
 _UNUSED_MAP = TensorMap(View(IN, S8, (1,) * 5, (0,) * 5), (1, 1, 1, 1, 16), 16)
-_PRIMITIVES = ("cluster", "cp_async", "matrices", "mma_sync", "tma", "wgmma")
+_INCLUDED_ELSEWHERE = ("thread.cuh", "memory.cuh", "rounding.cuh", "wgmma_atom.cuh.j2")
+_PRIMITIVES = sorted((_HERE.parents[1] / "templates" / "arch").iterdir())
 
 
 @dataclass(frozen=True)
@@ -43,9 +44,8 @@ class Spec:
     cluster_blocks: int = 1
     shared_bytes: int = 0
     atoms: tuple[Atom, ...] = ()
-    headers: tuple[str, ...] = (
-        *(f"arch/{name}.cuh" for name in _PRIMITIVES),
-        "arch/tma_im2col.cuh.j2",
+    headers: tuple[str, ...] = tuple(
+        f"arch/{path.name}" for path in _PRIMITIVES if path.name not in _INCLUDED_ELSEWHERE
     )
 
     @property
@@ -92,7 +92,8 @@ def run(probe: Probe, device: Emulator | Gpu) -> Bytes:
     return result
 
 
-def _launch(probe: Probe, device: Emulator | Gpu, source: int, result: int) -> None:
+def launch_of(probe: Probe) -> Launch:
+    """The probe's kernel, with its arguments."""
     settings = (*probe.settings, *[0] * (_SETTINGS - len(probe.settings)))
     written = probe.written or View(OUT, S8, (probe.out_bytes,), (1,))
     stores = probe.tensor_map.view.buffer is OUT
@@ -102,7 +103,11 @@ def _launch(probe: Probe, device: Emulator | Gpu, source: int, result: int) -> N
         params.integer("settings", settings, "the probe's own numbers"),
         params.tensor_map("map", probe.tensor_map, "of the input or the output", written=stores),
     )
-    launch = Launch.of(probe.spec, "sm_90a", probe.clusters * probe.spec.cluster_blocks, arguments)
+    return Launch.of(probe.spec, "sm_90a", probe.clusters * probe.spec.cluster_blocks, arguments)
+
+
+def _launch(probe: Probe, device: Emulator | Gpu, source: int, result: int) -> None:
+    launch = launch_of(probe)
     device.load(launch.kernel, environment.render(launch.kernel))
     bindings: dict[Buffer | str, int] = {IN: source, OUT: result}
     packed = packer(launch, device)(bindings)

@@ -88,9 +88,10 @@ def _offsets(is_k_major: bool, swizzle_bytes: int) -> tuple[int, int, int]:
 
 def _numbers(label: str, dtype: DType, fill: str, size_bytes: int, degree: int = 1) -> Bytes:
     """Random numbers with chosen exponents. Sums have degree 2, and so the size of products."""
-    bits: NDArray[Any] = noise(label, size_bytes).view(f"u{dtype.size_bytes}")
+    raw = noise(label, size_bytes)
     if dtype.kind == "int" or fill == "any bits":
-        return bits.view(np.uint8)
+        return raw
+    bits: NDArray[Any] = raw.view(f"u{dtype.size_bytes}")
     fraction_bits = _FRACTION_BITS[dtype]
     top = 2 ** (8 * dtype.size_bytes - 1 - fraction_bits) - 1
     draws = noise(f"{label} exponents", bits.size).astype(np.int64)
@@ -100,4 +101,4 @@ def _numbers(label: str, dtype: DType, fill: str, size_bytes: int, degree: int =
     bits = bits & ~bits.dtype.type(top << fraction_bits) | fields << fraction_bits
     if fill == "sparse":  # Zeros of both signs.
         bits = np.where(draws < 32, bits, bits & 1 << 8 * dtype.size_bytes - 1)
-    return bits.view(np.uint8)
+    return np.frombuffer(bits.tobytes(), np.uint8)

@@ -21,3 +21,10 @@ def probes() -> Iterator[tuple[str, Probe]]:
     pairs = np.stack([every << 16 | every * 40503 % 2**16, every << 16 | tails[picks]], axis=1)
     spec = Spec("rounding", kernel_body("rounding"), 256)
     yield "rounding", Probe(spec, pairs.tobytes(), 32 * 2**16, clusters=256)
+
+    # Short of the ends of the normal range, where a last bit decides between a number and 0 or Inf.
+    ends = [0, 1e-40, 1e-30, 125.5, 127.5, 129, 1e30, 3e38, np.inf, np.nan]
+    spread = noise("approximate", 2 * (256 - len(ends))).view(np.uint16) / 2**11
+    values = np.array([*ends, *spread], np.float32)
+    spec = Spec("approximate", kernel_body("approximate"), 512)
+    yield "approximate", Probe(spec, np.hstack([values, -values]).tobytes(), 8 * 512)

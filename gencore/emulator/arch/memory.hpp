@@ -13,7 +13,7 @@ void store_shared(u32 to, const void* value, int bytes, int alignment);
 }  // namespace emulator
 
 template <class To, class From>
-__attribute__((always_inline)) inline To bit_cast(const From& from) { return __builtin_bit_cast(To, from); }
+__attribute__((always_inline)) inline To bit_cast(From from) { return __builtin_bit_cast(To, from); }
 
 template <class T>
 T load_global(const void* from) {

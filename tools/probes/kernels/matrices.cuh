@@ -4,7 +4,7 @@ GC_DEVICE void move_matrices(const Params& params, u32 rows, int first) {
   const int lane = thread_index();
   u32 registers[4];
   load_matrices<kTranspose>(registers, rows + lane * 5 % 32 * 16);
-  output(params, first + lane, bit_cast<Chunk>(registers));
+  output(params, first + lane, Chunk{{registers[0], registers[1], registers[2], registers[3]}});
   sync_warp();
   store_matrices<kTranspose>(rows + lane * 11 % 32 * 16, registers);
   sync_warp();

@@ -7,7 +7,7 @@ GC_DEVICE void multiply(const Params& params) {
   const int index = block_index() * kThreads + thread_index();
   auto own = input<Fragments<Accumulator, Word>>(params, index);
   if constexpr (kSame<T, f64>) mma_sync(own.d, own.a, own.b); else mma_sync<T>(own.d, own.a, own.b);
-  output(params, index, bit_cast<Vector<Accumulator, 4>>(own.d));
+  output(params, index, Vector<Accumulator, 4>{{own.d[0], own.d[1], own.d[2], own.d[3]}});
 }
 
 GC_DEVICE void probe(const Params& params) {

@@ -1,15 +1,20 @@
 // One copy of a box. Shared memory starts as the input's first bytes; after a load, every block
 // reports all of it. settings: the kind, the coordinates, the taps, the offset in shared memory,
 // the box's bytes, and the blocks of a multicast, which block 1 issues.
-enum Kind { kTiled, kIm2col, kStore };
+enum Kind { kTiled, kIm2col1d, kIm2col2d, kIm2col3d, kStore };
 constexpr int kImageBytes = 16384;
 
 template <bool kMulticast>
 GC_DEVICE void load(const Params& params, const int (&at)[5], u32 box, u32 barrier) {
   const int* s = params.settings;
-  const u16 tap[3] = {u16(s[6]), u16(s[7]), u16(s[8])};
-  if (s[0] == kTiled) tma_load<kMulticast>(box, params.map, at, barrier, s[11]);
-  else tma_load_im2col<kMulticast>(box, params.map, at, tap, barrier, s[11]);
+  const u16 w = s[6], h = s[7], d = s[8], blocks = s[11];
+  const TensorMap& map = params.map;
+  switch (s[0]) {
+    case kTiled: return tma_load<kMulticast>(box, map, at, barrier, blocks);
+    case kIm2col1d: return tma_load_im2col<kMulticast>(box, map, {at[0], at[1], at[2]}, {w}, barrier, blocks);
+    case kIm2col2d: return tma_load_im2col<kMulticast>(box, map, {at[0], at[1], at[2], at[3]}, {w, h}, barrier, blocks);
+    case kIm2col3d: return tma_load_im2col<kMulticast>(box, map, at, {w, h, d}, barrier, blocks);
+  }
 }
 
 GC_DEVICE void probe(const Params& params) {
