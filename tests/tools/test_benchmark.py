@@ -31,6 +31,11 @@ def test_a_filter_matches_whole_words():
     assert [row.size("m") for row in select(ROWS, ["dense"], ["m=1 k=4096", "m=256"])] == [1, 256]
 
 
+def test_a_filter_may_name_a_suite_that_a_few_generated_rows_lack():
+    rows = generated_rows(1, 0)
+    assert select(rows, read_targets()) == rows
+
+
 @pytest.mark.parametrize(("suites", "texts"), [(["dens"], []), (["dense"], ["m=7"])])
 def test_a_filter_that_matches_nothing_is_refused(suites, texts):
     with pytest.raises(UsageError, match=r"'dens'|m=7"):

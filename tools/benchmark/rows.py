@@ -82,7 +82,7 @@ def listed_rows() -> list[Row]:
 
 def select(rows: Sequence[Row], suites: Iterable[str] = (), texts: Sequence[str] = ()) -> list[Row]:
     """The rows that are in one of `suites` and hold every word of one of `texts`."""
-    known = dict.fromkeys(row.suite for row in rows)
+    known = dict.fromkeys(row.suite for row in listed_rows())
     suites = set(suites) or set(known)
     if unknown := suites - set(known):
         raise UsageError(f"There is no suite {min(unknown)!r}. Use one of {', '.join(known)}.")
@@ -93,5 +93,7 @@ def select(rows: Sequence[Row], suites: Iterable[str] = (), texts: Sequence[str]
         if row.suite in suites and any(words <= set(str(row).split()) for words in wanted)
     ]
     if not chosen:
-        raise UsageError(f"No row matches {list(texts)}. Use whole words, as in '{rows[0]}'.")
+        raise UsageError(
+            f"No row of these suites matches {list(texts)}. Use whole words, as in '{rows[0]}'."
+        )
     return chosen
