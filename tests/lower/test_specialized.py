@@ -1,0 +1,81 @@
+import numpy as np
+import pytest
+
+import gencore as gc
+
+
+def plan(m=4096, n=4096, k=4096, dtype="bfloat16", arch="sm_90a", **fields):
+    a, b = gc.TensorSpec((m, k), dtype), gc.TensorSpec((k, n), dtype, (1, k))
+    return gc.plan(gc.gemm, a, b, arch=arch, config=gc.Config(**fields))
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        (
+            {"threadblock": (128, 256, 64), "stages": 8},
+            r"bytes of shared memory.*232,448.*stages <= 4",
+        ),
+        ({"threadblock": (256, 256, 64)}, "256 accumulator registers"),
+        ({"threadblock": (128, 100, 64)}, "a multiple of 16"),
+        (
+            {"threadblock": (128, 128, 64), "warp": (64, 128, 64), "schedule": "pingpong"},
+            "must equal",
+        ),
+        ({"threadblock": (128, 128, 64), "warp": (64, 64, 64)}, "1, 2 or 3 warpgroups"),
+        ({"cluster": (4, 4)}, "at most 8"),
+        ({"stages": 1}, "stages >= 2"),
+        ({"arch": "sm_80"}, "needs sm_90a"),
+        ({"dtype": "float64"}, "cannot serve float64"),
+        ({"dtype": "int8", "k": 2**18, "split_k": 1}, "split_k >= 3"),
+    ],
+)
+def test_an_impossible_configuration_is_refused_with_the_numbers(fields, message):
+    with pytest.raises(gc.UnsupportedError, match=message):
+        plan(kernel="specialized", **fields)
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"stages": 3},
+        {"cluster": (1, 2)},
+        {"schedule": "pingpong"},
+        {"split_k": 5},
+        {"warp": (64, 96, 64)},
+    ],
+)
+def test_a_pinned_field_is_honoured(fields):
+    chosen = plan(**fields).launches[0].config
+    assert fields.items() <= chosen.pinned.items()
+    assert plan(**chosen.pinned).launches[0].config == chosen
+
+
+def test_a_sweep_over_m_needs_few_kernels():
+    rows = [*range(1, 512, 7), *range(512, 4097, 32)]
+    assert len({launch.source for m in rows for launch in plan(m=m).launches}) <= 14
+
+
+@pytest.mark.parametrize("fill", ["lower", "upper"])
+@pytest.mark.parametrize(
+    ("threadblock", "cluster"), [((64, 48, 64), (1, 1)), ((64, 160, 64), (2, 1))]
+)
+def test_every_element_of_a_triangle_is_visited_once(
+    device, monkeypatch, fill, threadblock, cluster
+):
+    monkeypatch.setattr("gencore.lower.schedule._BAND_ROWS", 200)
+    config = gc.Config(threadblock=threadblock, cluster=cluster)
+    for n in (8, 136, 456, 648):
+        a, c = np.ones((n, 8), np.float16), np.ones((n, n), np.float16)
+        gc.plan(gc.syrk, a, c, fill=fill, config=config, out=c, device=device)(a, c, out=c)
+        assert (c == 1 + 8 * (np.tri(n) if fill == "lower" else np.tri(n).T)).all()
+
+
+@pytest.mark.parametrize(
+    ("operation", "dtype"), [("syrk", "float32"), ("herk", "complex64"), ("syr2k", "float32")]
+)
+def test_an_operand_that_is_used_twice_is_packed_once(operation, dtype):
+    operands = [gc.TensorSpec((4096, 4096), dtype)] * (2 if "2k" in operation else 1)
+    packed_bytes = len(operands) * 4096**2 * 6 * (4 if dtype == "complex64" else 1)
+    workspace_bytes = gc.plan(getattr(gc, operation), *operands, arch="sm_90a").workspace_bytes
+    assert packed_bytes <= workspace_bytes < packed_bytes + 4096
