@@ -61,7 +61,7 @@ def config_words(config: Config) -> list[str]:
         (config.cluster not in (None, (1, 1)), f"c{_shape(config.cluster)}"),
         (config.schedule == "pingpong", "pingpong"),
         (config.split_k not in (None, 1), f"k{config.split_k}"),
-        (config.kernel == "multistage", "multistage"),
+        (config.kernel not in (None, "specialized"), str(config.kernel)),
     ]
     return [word for present, word in words if present]
 

@@ -7,12 +7,14 @@ from typing import Any, Self, get_args
 
 from gencore.core.dtypes import BF16, FP8, OPERAND_DTYPES, S8, S32, DType
 from gencore.core.errors import InvalidProblemError
+from gencore.ops.convolution import Pass
 from gencore.ops.problem import Precision
 from gencore.ops.rank import Fill
 
 # A layout has a letter for each matrix: n if it is row-major, t if it is column-major.
 _LAYOUTS = ("nt", "nn", "tn", "tt")  # Of a and b.
 _RANK = {"layout": ("nn", "nt", "tn", "tt"), "fill": get_args(Fill)}  # Of the operands and of c.
+_CONVOLUTION: dict[str, tuple[str, ...]] = {"layout": ("nhwc", "nchw")}  # Of every tensor.
 
 OPTIONS: dict[str, dict[str, tuple[str, ...]]] = {
     "gemm": {"layout": _LAYOUTS},
@@ -20,6 +22,7 @@ OPTIONS: dict[str, dict[str, tuple[str, ...]]] = {
     "herk": _RANK,
     "syr2k": _RANK,
     "her2k": _RANK,
+    **{f"conv{rank}d_{name}": _CONVOLUTION for rank in (1, 2, 3) for name in get_args(Pass)},
 }
 """Each operation's own keys and their choices, the default first."""
 

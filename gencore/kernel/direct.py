@@ -56,7 +56,7 @@ class DirectSpec:
 
     @property
     def headers(self) -> list[str]:
-        return self.epilogue.headers if self.epilogue else []
+        return self.epilogue.headers if self.epilogue else ["include/access.cuh"]
 
     @property
     def body(self) -> str:
