@@ -41,7 +41,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--seed", type=int, default=0, help="of the generated rows")
     add("--csv", type=Path, metavar="FILE", help="add each result to this new file")
     add("--resume", action="store_true", help="skip what --csv holds with status ok")
-    add("--seconds", type=seconds, help="GPU time for each contender on a row")
+    add("--seconds", type=seconds, help="time for each contender on a row")
     add("--best", type=count, metavar="N", help="configs: only the cost model's first N")
     add("--pin", type=config, metavar="FIELDS", help="""such as 'kernel="multistage", stages=4'""")
     add("--arch", default="sm_90a", choices=TARGETS, help="the GPU's, to compile ahead for")

@@ -1,6 +1,7 @@
 """Times GPU work by replaying CUDA graphs, so that no host time is counted."""
 
 import math
+import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import partial
@@ -19,7 +20,7 @@ Contender = Callable[[int], object]
 DEFAULT_SECONDS = 0.08
 MAX_INPUT_SETS = 1024
 _REPLAY_US = 1000  # Long enough to hide the few microseconds between two replays.
-_MAX_ROUNDS = 16
+_MAX_ROUNDS = 8
 _checked = partial(check, action="time a graph")
 
 
@@ -35,27 +36,26 @@ def input_set_count(input_bytes: int) -> int:
 def time_calls(
     contenders: Sequence[Contender], sets: int, stream: int, seconds: float = DEFAULT_SECONDS
 ) -> list[float]:
-    """The median microseconds of one call of each contender, which runs for about `seconds`.
+    """The median microseconds of one call of each contender, which takes about `seconds`.
 
     They enqueue on `stream`, which is not the default stream and whose context is current.
 
-    A busy GPU's clock follows the power that it drew in the last tenth of a second or so. So
-    contenders take turns of equal length rather than of equal counts, the start of a turn is not
-    counted, every round reverses the order of the last, and they are compared round by round.
+    A GPU's clock follows the power that it has just drawn, so a hungry contender would slow the
+    next. Hence they take turns of equal length, the GPU rests after each for as long as it worked,
+    every round reverses the order of the last, and they are compared round by round.
     """
     with ExitStack() as cleanup:
         graphs = [_Graph(contender, sets, stream, cleanup) for contender in contenders]
-        fitting = int(seconds * 1e6 / max(graph.replay_us for graph in graphs))
+        busy_us = seconds * 1e6 / 2
+        fitting = int(busy_us / (2 * max(graph.replay_us for graph in graphs)))
         rounds = min(max(fitting - fitting % 2, 2), _MAX_ROUNDS)
-        turn_us = seconds * 1e6 / rounds
-        turns: dict[_Graph, list[list[Any]]] = {graph: [] for graph in graphs}
+        times: dict[_Graph, list[float]] = {graph: [] for graph in graphs}
         for number in range(rounds):
             for graph in reversed(graphs) if number % 2 else graphs:
-                replays = max(round(turn_us / graph.replay_us), 1)
-                turns[graph].append(graph.replay(replays)[replays // 3 :])
-        times = [[_median_interval_us(turn) / g.calls for turn in turns[g]] for g in graphs]
-    paces = list(map(geometric_mean, zip(*times, strict=True)))
-    return [median(map(truediv, own, paces)) * median(paces) for own in times]
+                replays = max(round(busy_us / rounds / graph.replay_us), 1)
+                times[graph].append(graph.take_turn(replays) / graph.calls)
+    paces = list(map(geometric_mean, zip(*times.values(), strict=True)))
+    return [median(map(truediv, own, paces)) * median(paces) for own in times.values()]
 
 
 class _Graph:
@@ -67,13 +67,16 @@ class _Graph:
         if self.replay_us < _REPLAY_US:
             self._capture(contender, sets, passes=math.ceil(_REPLAY_US / self.replay_us))
 
-    def replay(self, count: int) -> list[Any]:
-        """Enqueues `count` replays, and returns the events before, between and after them."""
+    def take_turn(self, replays: int) -> float:
+        """The median microseconds of a replay, leaving out the first third of them. Then rests."""
         events = [self._record()]
-        for _ in range(count):
+        for _ in range(replays):
             _checked(driver.cuGraphLaunch(self._executable, self._stream))
             events.append(self._record())
-        return events
+        _checked(driver.cuEventSynchronize(events[-1]))
+        spans_ms: list[float] = [_checked(driver.cuEventElapsedTime(*p)) for p in pairwise(events)]
+        time.sleep(sum(spans_ms) / 1e3)
+        return 1e3 * median(spans_ms[(replays + 1) // 3 :])
 
     def _capture(self, contender: Contender, sets: int, passes: int) -> None:
         self.calls = sets * passes
@@ -89,17 +92,10 @@ class _Graph:
         self._executable = _checked(driver.cuGraphInstantiate(graph, 0))
         self._cleanup.callback(driver.cuGraphExecDestroy, self._executable)
         _checked(driver.cuGraphUpload(self._executable, self._stream))
-        self.replay_us = _median_interval_us(self.replay(1))
+        self.replay_us = self.take_turn(1)
 
     def _record(self) -> Any:
         event = _checked(driver.cuEventCreate(0))
         self._cleanup.callback(driver.cuEventDestroy, event)
         _checked(driver.cuEventRecord(event, self._stream))
         return event
-
-
-def _median_interval_us(events: Sequence[Any]) -> float:
-    _checked(driver.cuEventSynchronize(events[-1]))
-    return median(
-        1e3 * float(_checked(driver.cuEventElapsedTime(*ends))) for ends in pairwise(events)
-    )
