@@ -8,7 +8,6 @@ from gencore.api.arguments import Arguments
 from gencore.api.build import Built
 from gencore.api.dispatch import Dispatcher
 from gencore.api.signature import frozen, is_number
-from gencore.codegen import render
 from gencore.core.errors import InvalidProblemError, UnsupportedError
 from gencore.core.tensor import TensorSpec, View
 from gencore.execute.devices import select_device
@@ -67,6 +66,8 @@ class PlannedLaunch:
     @property
     def source(self) -> str:
         """The kernel's self-contained CUDA C++."""
+        from gencore.codegen import render  # Imports Jinja, which is slow.
+
         return render(self.launch.kernel)
 
     @property

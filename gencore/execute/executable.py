@@ -2,9 +2,7 @@
 
 import functools
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 
-from gencore.codegen import render
 from gencore.core.tensor import Buffer
 from gencore.execute.packing import Bindings, address_of, packer
 from gencore.kernel.launch import Kernel
@@ -17,6 +15,11 @@ WORKSPACE = Buffer("workspace", 0)
 
 def load_kernels(kernels: Iterable[Kernel], device: Device) -> None:
     """Renders, compiles and loads kernels, side by side."""
+    # These two would be a fifth of the time that importing gencore takes.
+    from concurrent.futures import ThreadPoolExecutor
+
+    from gencore.codegen import render
+
     first, *others = dict.fromkeys(kernels)
     with ThreadPoolExecutor() as pool:
         loads = [pool.submit(device.load, kernel, render(kernel)) for kernel in others]

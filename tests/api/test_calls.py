@@ -23,9 +23,9 @@ def counted(function):
     return gc.jit(lambda *args, **kwargs: traces.append(1) or function(*args, **kwargs)), traces
 
 
-def test_importing_loads_no_driver_and_no_array_library(python):
+def test_importing_loads_no_driver_jinja_or_array_library(python):
     loaded = python("import sys, gencore; print(*sys.modules)").split()
-    assert not {"cuda", "numpy", "ml_dtypes", "torch", "gencore.emulator"} & set(loaded)
+    assert not {"cuda", "jinja2", "numpy", "ml_dtypes", "torch", "gencore.emulator"} & set(loaded)
 
 
 def test_without_a_gpu_nothing_falls_back_to_the_emulator(python):

@@ -221,3 +221,18 @@ def test_a_result_that_jax_still_reads_is_not_reused():
     scale = gc.jit(lambda x, factor: x * factor)
     seen = [read_late(scale(x, float(factor))) for factor in range(2, 12)]
     np.testing.assert_allclose(seen, range(2, 12), rtol=1e-3)
+
+
+def test_cupy_captures_a_call_into_a_graph():
+    cupy = pytest.importorskip("cupy")
+    tensor, stream = ones(), cupy.cuda.Stream(non_blocking=True)
+    a = cupy.from_dlpack(tensor)
+    with stream:
+        stream.begin_capture()
+        result = gc.gemm(a, a)
+        graph = stream.end_capture()
+    tensor.fill_(2)
+    torch.cuda.synchronize()
+    graph.launch(stream)
+    stream.synchronize()
+    assert (result.get() == 256).all()
