@@ -9,7 +9,6 @@ GC_DEVICE void probe(const Params& params) {
   row.at[7] = any_in_block(index == 7);
   row.at[8] = elect_lane();
   let_next_kernel_start();
-  prefetch_to_l1(params.in);
   prefetch_to_l2(params.in);
 
   // One arrival from each block of the cluster and one from each of this block's warps, twice.
