@@ -154,7 +154,8 @@ def _can_shift(epilogue: Epilogue, chunk_columns: int) -> bool:
         len(epilogue.stores) == 1
         and not (epilogue.reductions or epilogue.triangle)
         and epilogue.leading_view.strides[-1] == 1
-        and 16 <= 4 * widest_vector(epilogue) <= chunk_columns <= epilogue.shape[-1]
+        and widest_vector(epilogue) >= 4
+        and 8 * widest_vector(epilogue) <= chunk_columns <= epilogue.shape[-1]
     )
 
 

@@ -32,7 +32,8 @@ class TensorMap:
     """A view of up to five axes whose last is contiguous, and the box that one copy moves.
 
     A tiled box has one size per axis of the view. An im2col box is (pixels, channels) of a view
-    (images, spatial..., channels). Reads past an edge give zeros; writes there are dropped.
+    (images, spatial..., channels). Reads past an edge give zeros. Writes there are dropped, but
+    along the last axis only in whole pieces of 16 bytes.
     The driver and the instructions list axes in the opposite order: fastest first.
     """
 

@@ -20,11 +20,6 @@ def matrix_tiles(m: int, n: int, rows: int, columns: int, triangle: Triangle | N
     return _triangle_tiles(n, *((columns, rows) if triangle.upper else (rows, columns)))
 
 
-def goes_across_first(n: int, triangle: Triangle | None) -> bool:
-    """Whether consecutive tiles lie in one row. In a narrow matrix that reads A once, in order."""
-    return triangle.upper if triangle else n <= _BAND_ROWS
-
-
 def order(
     m: int, n: int, rows: int, columns: int, triangle: Triangle | None
 ) -> tuple[Part, list[Argument]]:
@@ -40,7 +35,8 @@ def order(
         starting = params.integer("band_starts", starts, "the first tile of each band")
         return TriangleScheduler(down, across, triangle.upper), [starting, *_bands(count, height)]
     down, across = ceil_div(m, rows), ceil_div(n, columns)
-    height = 1 if goes_across_first(n, None) else ceil_div(down, max(1, round(m / _BAND_ROWS)))
+    # When a band would span the whole width anyway, going across first reads A once, in order.
+    height = 1 if n <= _BAND_ROWS else ceil_div(down, max(1, round(m / _BAND_ROWS)))
     return RasterScheduler(rows, columns), [
         params.divisor("band_tiles", height * across, "tiles in a full band"),
         params.integer("last_tile_column", across - 1, "columns of tiles, less one"),

@@ -32,6 +32,8 @@ _TILES = (
     (192, 192, 1, "cooperative"),
     (192, 128, 1, "cooperative"),
     (256, 128, 1, "cooperative"),
+    (128, 192, 1, "pingpong"),
+    (192, 128, 1, "pingpong"),
     (128, 128, 1, "pingpong"),
     (128, 64, 1, "pingpong"),
     (64, 256, 1, "pingpong"),

@@ -8,7 +8,6 @@ from gencore.kernel.drivers import tma_can_store
 from gencore.kernel.epilogue import instructions, vector_width
 from gencore.kernel.specialized import Tiling
 from gencore.kernel.target import Target
-from gencore.lower import schedule
 from gencore.lower.product import Product
 from gencore.lower.rates import RATES
 
@@ -16,8 +15,8 @@ _INSTRUCTIONS_PER_NS = 130  # Of an epilogue's arithmetic, on one SM.
 _HIDDEN = 4  # Instructions for each element that the rates of storing already cover.
 
 
-def _slowest(*times_ns: float) -> float:
-    return float(sum(time**RATES.sharpness for time in times_ns) ** (1 / RATES.sharpness))
+def _slowest(norm: float, *times_ns: float) -> float:
+    return float(sum(time**norm for time in times_ns) ** (1 / norm))
 
 
 class Estimator:
@@ -38,7 +37,6 @@ class Estimator:
         self._by_tma = tma_can_store(epilogue)
         self._arithmetic_ns = max(0, instructions(epilogue) - _HIDDEN) / _INSTRUCTIONS_PER_NS
         self._has_vectors = vector_width(epilogue) > 1
-        self._neighbours_share_a = schedule.goes_across_first(product.columns, triangle)
 
     def main_ns(self, tiling: Tiling, tiles: int, steps: int, slices: int) -> float:
         """The main launch, for `tiles` cluster tiles of `steps` steps each."""
@@ -58,8 +56,7 @@ class Estimator:
             period_ns = sum_ns + store_ns * (1 - rates.hidden_share)
         busy_ns = (ceil_div(items, slots) - 1) * period_ns + sum_ns + store_ns
 
-        a_share, b_share = (rates.neighbour_share, 1)[:: 1 if self._neighbours_share_a else -1]
-        fetched = a_bytes * a_share / tiling.a.sharers + b_bytes * b_share / tiling.b.sharers
+        fetched = a_bytes / tiling.a.sharers + b_bytes / tiling.b.sharers
         fetched *= rates.short_line_factor if tiling.a.line_bytes < 128 else 1
         l2_ns = tiles * tiling.cluster_blocks * steps * self._occupancy * fetched / rates.l2_bytes
 
@@ -74,19 +71,25 @@ class Estimator:
         blocks = min(items, slots) * tiling.cluster_blocks
         memory_ns = memory_bytes / min(rates.memory_bytes, rates.block_memory_bytes * blocks)
         start_ns = rates.start_ns + rates.cluster_ns * (tiling.cluster_blocks > 1)
-        return start_ns + _slowest(busy_ns, l2_ns, memory_ns)
+        return start_ns + _slowest(
+            rates.memory_norm, _slowest(rates.l2_norm, busy_ns, l2_ns), memory_ns
+        )
 
     def _step_ns(self, tiling: Tiling, landing_bytes: float) -> float:
         (m, n, k), scheme, atom_n = tiling.threadblock, tiling.scheme, tiling.atom.n
         mma_ns = len(scheme.products) * m * n * k * scheme.a.size_bytes / RATES.product_bytes
-        mma_ns *= _slowest(1, (RATES.narrow_columns + atom_n) / (2 * atom_n))
+        mma_ns *= _slowest(RATES.step_norm, 1, (RATES.narrow_columns + atom_n) / (2 * atom_n))
         if tiling.pingpong or tiling.consumers == 1:
             mma_ns += RATES.step_ns + scheme.promoted * RATES.promotion_ns * m * n / (64 * atom_n)
-        mma_ns += RATES.lockstep_ns * (tiling.cluster_blocks > 1)
+        mma_ns += RATES.a_multicast_ns * (tiling.a.sharers > 1)
+        mma_ns += RATES.b_multicast_ns * (tiling.b.sharers > 1)
         stage_bytes = tiling.a.size_bytes + tiling.b.size_bytes
         stages = max(2, (self._target.shared_bytes - 2**15) // stage_bytes)
         return _slowest(
-            mma_ns, landing_bytes / RATES.landing_bytes, RATES.latency_ns / (stages - 1)
+            RATES.step_norm,
+            mma_ns,
+            landing_bytes / RATES.landing_bytes,
+            RATES.latency_ns / (stages - 1),
         )
 
     def _store_ns(self, elements: float, slices: int) -> float:
