@@ -184,7 +184,7 @@ def _update(
     if _is(factor, 0):
         a, b = (_without_terms(x, -2 if trans else -1) for x in (a, b))
         problem = replace(problem, shapes=(a.shape, b.shape))
-    elif problem.hermitian and factor.dtype.kind == "complex":
+    elif problem.hermitian and factor.dtype.kind == "complex" and not _is(factor, 1):
         # The two products share one sum, so a factor that differs between them goes into `a`.
         a, factor = a * (apply(CONJUGATE, factor) if trans else factor), traced(name, 1)
         problem = replace(problem, dtypes=(a.dtype, b.dtype))

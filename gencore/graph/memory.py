@@ -26,18 +26,21 @@ def place(spans: Mapping[Buffer, Lifetime], alignment_bytes: int) -> tuple[dict[
 
     The largest buffers go first, each into the lowest gap among those that are alive with it.
     """
-    taken: defaultdict[int, list[tuple[int, int]]] = defaultdict(list)  # Byte ranges, by step.
+    # Byte ranges, by the steps at which they are alive and by the step at which they start.
+    alive: defaultdict[int, list[tuple[int, int]]] = defaultdict(list)
+    starting: defaultdict[int, list[tuple[int, int]]] = defaultdict(list)
     offsets: dict[Buffer, int] = {}
     for buffer in sorted(spans, key=lambda buffer: -buffer.size_bytes):
         steps = range(spans[buffer][0], spans[buffer][1] + 1)
+        taken = alive[steps[0]] + [span for step in steps[1:] for span in starting[step]]
         offset = 0
-        for start, end in sorted({span for step in steps for span in taken[step]}):
+        for start, end in sorted(taken):
             if offset + buffer.size_bytes <= start:
                 break
             offset = max(offset, round_up(end, alignment_bytes))
         offsets[buffer] = offset
-        for step in steps:
-            taken[step].append((offset, offset + buffer.size_bytes))
+        for ranges in (starting[steps[0]], *(alive[step] for step in steps)):
+            ranges.append((offset, offset + buffer.size_bytes))
     return offsets, max((at + buffer.size_bytes for buffer, at in offsets.items()), default=0)
 
 

@@ -83,6 +83,11 @@ class Traced:
         return len(self.shape)
 
     @property
+    def size(self) -> int:
+        """The number of elements."""
+        return math.prod(self.shape)
+
+    @property
     def dtype(self) -> DType:
         """The type that it has as a result."""
         return self.node.dtype
@@ -132,6 +137,7 @@ class Traced:
     __float__: Any = _refused("A conversion to a Python number", _USE_OURS)
     __int__ = __index__ = __complex__ = __float__
     __getitem__ = __setitem__ = _refused("Indexing", "Slice the array before the call")
+    __len__ = _refused("len", "Use .shape[0]")
     __iter__ = _refused("Iteration", "Pass the parts as separate arguments")
     __array__ = __dlpack__ = __jax_array__ = _refused("Another library's function", _USE_OURS)
     __pow__: Any = _refused("The operator **", "Use *, gencore.sqrt or gencore.exp")
@@ -143,8 +149,8 @@ class Traced:
 
         def __getattr__(self, name: str) -> NoReturn:
             raise (AttributeError if name.startswith("_") else _NoSuchAttribute)(
-                f"A traced value has no attribute {name!r}. It has shape, ndim, dtype, T, mT and "
-                "reshape; the rest are functions, such as gencore.sum and gencore.cast."
+                f"A traced value has no attribute {name!r}. It has shape, ndim, size, dtype, T, mT "
+                "and reshape; the rest are functions, such as gencore.sum and gencore.cast."
             )
 
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
@@ -240,19 +246,19 @@ def traced(what: str, value: object) -> Traced:
                 f"{what}: {value!r} belongs to another trace. Pass it as an argument."
             )
         return value
-    if isinstance(value, numbers.Complex):
-        plain: Any = value.item() if hasattr(value, "item") else value
-        if type(plain) in _NUMBER_DTYPES:
-            return number(nodes.Literal(plain), plain)
+    is_numpy_scalar = type(value).__module__ == "numpy" and not hasattr(value, "__len__")
+    plain: Any = getattr(value, "item", lambda: None)() if is_numpy_scalar else value
+    if type(plain) in _NUMBER_DTYPES:
+        return number(nodes.Literal(plain), plain)
     kind = f"{type(value).__module__}.{type(value).__name__}".removeprefix("builtins.")
+    if hasattr(value, "shape"):
+        problem = f"of shape {tuple(value.shape)} that is no argument of the traced function"
+        way_out = "Pass it as an argument of its own"
+    else:
+        problem = f"({value!r:.80})"
+        way_out = "Unpack it with *" if isinstance(value, tuple) else "Convert it to an array"
     raise InvalidProblemError(
-        f"{what} takes arrays and numbers, but got a {kind}"
-        + (
-            f" of shape {tuple(value.shape)} that is no argument of the traced function. Pass it "
-            "as an argument of its own."
-            if hasattr(value, "shape")
-            else f": {value!r:.80}. Convert it to an array."
-        )
+        f"{what} takes arrays and numbers, but got a {kind} {problem}. {way_out}."
     )
 
 

@@ -2,6 +2,7 @@
 template <class T> GC_DEVICE T magnitude(T x) { return fabs(x); }
 template <class T> GC_DEVICE T magnitude(Complex<T> z) { return hypot(z.re, z.im); }
 GC_DEVICE s64 magnitude(s64 x) { return x < 0 ? -x : x; }
+GC_DEVICE bool magnitude(bool x) { return x; }
 
 template <class T> GC_DEVICE T maximum(T x, T y) { return x > y || x != x ? x : y; }
 template <class T> GC_DEVICE T minimum(T x, T y) { return x < y || x != x ? x : y; }

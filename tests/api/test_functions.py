@@ -95,6 +95,14 @@ def test_operators_follow_numpy(device, dtype):
         np.testing.assert_allclose(result, expected, rtol=1e-7)
 
 
+def test_masks_follow_numpy(device):
+    def function(x):
+        return (x > 1) * (x < 4), (x > 3) + (x < 1), abs(x > 1), (x > 1) * 2.5
+
+    x = np.arange(6, dtype="float32")
+    np.testing.assert_array_equal(gc.jit(function)(x, device=device), function(x))
+
+
 def test_complex_operators_follow_numpy(device):
     def function(z, w):
         return z / w, 1 / z, z / 2, z - w * 1j, -z, abs(z), z == w

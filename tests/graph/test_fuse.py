@@ -64,7 +64,7 @@ def test_a_fused_relu_keeps_a_row_of_nan(device):
     )
 
 
-@pytest.mark.parametrize("slices", [1, 4, 16])
+@pytest.mark.parametrize("slices", [1, 4, 16, 50])
 def test_split_k_adds_the_bias_once(device, slices):
     def function(a, b, bias):
         return gc.relu(gc.gemm(a, b, config=gc.Config(split_k=slices)) + bias)
@@ -174,3 +174,22 @@ def test_a_result_may_have_another_layout_than_its_input(device, shape):
     x = np.arange(np.prod(shape), dtype="float32").reshape(shape)
     out = np.empty(shape[::-1], "float32")
     np.testing.assert_array_equal(gc.jit(lambda x: x.T + 3)(x, out=out, device=device), x.T + 3)
+
+
+@pytest.mark.parametrize(
+    ("threadblock", "schedule"), [((128, 256, 64), "cooperative"), ((128, 96, 64), "pingpong")]
+)
+def test_inputs_that_are_loaded_ahead_meet_their_own_elements(device, threadblock, schedule):
+    def function(a, b, x, column, row):
+        y = gc.gemm(a, b, config=gc.Config(threadblock=threadblock, schedule=schedule))
+        y = y + x * column - row
+        return y, gc.sum(y, 0), gc.amax(y, 1), gc.sum(y)
+
+    random = np.random.default_rng(0)
+    shapes = (900, 16), (16, 296), (900, 296), (296,), (900, 1)
+    a, b, x, column, row = arrays = [random.integers(-2, 3, s).astype("float16") for s in shapes]
+    plan = gc.plan(function, *arrays, device=device)
+    assert "loads as far ahead" in plan.launches[0].source
+    y = a.astype("float32") @ b + x * column - row
+    for result, expected in zip(plan(*arrays), (y, y.sum(0), y.max(1), y.sum()), strict=True):
+        np.testing.assert_array_equal(result, expected)

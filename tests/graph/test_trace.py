@@ -29,6 +29,7 @@ def result(function, *args):
         (lambda x: x * 1j, ["float16"], "complex64"),
         (lambda x: x * 1j, ["float64"], "complex128"),
         (lambda x: np.float64(2) * x, ["float16"], "float16"),
+        (lambda x: x * np.True_ / x.size, ["float16"], "float16"),
         (lambda x: x > 0, ["float16"], "bool"),
         (lambda x: gc.where(x > 0, 1.0, 0), ["float16"], "float32"),
         (lambda x: gc.where(x > 0, x, 0.0), ["float16"], "float16"),
