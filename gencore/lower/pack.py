@@ -66,7 +66,7 @@ class Packing:
         )
         return whole.broadcast_to((planes, *source.shape[1:-2], lines, pitch))
 
-    @property
+    @cached_property
     def traffic_bytes(self) -> int:
         """What is read and written."""
         return (

@@ -44,7 +44,7 @@ def lower_problem(
     """The launches that the cost model expects to be fastest. Scratch memory is in new buffers."""
     if not problem.terms or not all(problem.shape):
         return lower_pointwise(epilogue, target)
-    products, rest = _products(problem, operands, epilogue)
+    products, rest = products_of(problem, operands, epilogue)
     launches = [each for product in products for each in next(_ranked(product, config, target))]
     return launches + (lower_pointwise(rest, target) if rest else [])
 
@@ -59,7 +59,7 @@ def configurations(
     """Every legal configuration that agrees with `config`, the most promising first."""
     if not problem.terms or not all(problem.shape):
         return []
-    product = _products(problem, operands, epilogue)[0][0]
+    product = products_of(problem, operands, epilogue)[0][0]
     found = (
         next(each.config for each in launches if each.config)
         for launches in _ranked(product, config, target)
@@ -67,7 +67,7 @@ def configurations(
     return list(dict.fromkeys(found))
 
 
-def _products(
+def products_of(
     problem: Problem, operands: tuple[View, View], epilogue: Epilogue
 ) -> tuple[list[Product], Epilogue | None]:
     """The products, and the reductions that must follow them because they cannot do them."""

@@ -1,7 +1,7 @@
 """Products on the `specialized` kernel: enumerate tilings, estimate each, build the chosen one."""
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from gencore.core.dtypes import DType
@@ -30,7 +30,6 @@ _TILES = (
     (128, 64, 1, "cooperative"),
     (128, 48, 1, "cooperative"),
     (192, 192, 1, "cooperative"),
-    (192, 128, 1, "cooperative"),
     (256, 128, 1, "cooperative"),
     (128, 192, 1, "pingpong"),
     (192, 128, 1, "pingpong"),
@@ -41,7 +40,6 @@ _TILES = (
     (64, 96, 1, "pingpong"),
     (64, 64, 1, "pingpong"),
     (64, 32, 1, "pingpong"),
-    (64, 64, 2, "pingpong"),
     (64, 48, 2, "pingpong"),
     (64, 32, 2, "pingpong"),
 )
@@ -51,6 +49,15 @@ _FEWEST_SPLIT_TERMS = 48  # Shorter float32 sums are more accurate, and no slowe
 
 def candidates(product: Product, config: Config, target: Target) -> Iterator[Candidate]:
     """Every tiling and split that agrees with `config`."""
+    return (
+        Candidate(estimate_ns(), build) for estimate_ns, build in choices(product, config, target)
+    )
+
+
+def choices(
+    product: Product, config: Config, target: Target
+) -> Iterator[tuple[Callable[[], float], Callable[[], list[Launch]]]]:
+    """The same, with estimates that follow `RATES`, so that they can be fitted."""
     if not target.has_wgmma:
         raise UnsupportedError(
             f'The specialized kernel needs sm_90a, not {target.arch}. Use kernel="multistage".'
@@ -66,7 +73,11 @@ def candidates(product: Product, config: Config, target: Target) -> Iterator[Can
     element_bytes = scheme.a.size_bytes
     is_shallow = scheme.planes == 3 or packed.a.depth * element_bytes <= 64
     default_k = (64 if is_shallow else 128) // element_bytes
-    around_ns = preparation.estimate_ns
+
+    def estimate_ns(tiling: Tiling, tiles: int, steps: int, slices: int) -> float:
+        around_ns = preparation.estimate_ns + split_k.finish_ns(product, sum_dtype, slices)
+        return around_ns + estimator.main_ns(tiling, tiles, steps, slices)
+
     for tiling in _tilings(scheme, packed.a.k_major, packed.b.k_major, default_k, config):
         tile_k = tiling.threadblock[2]
         tiles = packed.tiles(*_cluster_tile(tiling, sum_dtype))
@@ -74,9 +85,8 @@ def candidates(product: Product, config: Config, target: Target) -> Iterator[Can
         for slices in split_k.slice_counts(
             packed, sum_dtype, tiles, steps, tile_k, slots, config.split_k, room_bytes
         ):
-            main_ns = estimator.main_ns(tiling, tiles, steps, slices)
-            yield Candidate(
-                around_ns + main_ns + split_k.finish_ns(product, sum_dtype, slices),
+            yield (
+                functools.partial(estimate_ns, tiling, tiles, steps, slices),
                 functools.partial(launches, product, preparation, tiling, slices, config, target),
             )
 

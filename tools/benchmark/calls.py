@@ -5,12 +5,17 @@ from typing import Any
 
 import gencore as gc
 from gencore.api.build import build
+from gencore.core.tensor import View
 from gencore.kernel.config import Config
-from gencore.kernel.target import target_of
+from gencore.kernel.target import Target, target_of
 from gencore.lower import configurations
+from gencore.ops.epilogue import Epilogue
+from gencore.ops.problem import Problem
 
 from .operands import BETA, convolution_specs, input_specs
 from .rows import Function, Row
+
+Lowering = tuple[Problem, tuple[View, View], Epilogue, Config, Target]
 
 
 def gencore_call(row: Row, config: Config | None = None) -> Function:
@@ -27,18 +32,23 @@ def kernel_sources(row: Row, config: Config | None, arch: str) -> list[str]:
     return [launch.source for launch in plan.launches]
 
 
-def legal_configs(row: Row, pinned: Config | None = None, arch: str = "sm_90a") -> list[Config]:
-    """Every configuration that agrees with `pinned`, in the cost model's order."""
-    found: list[Config] = []
+def lowering_of(row: Row, pinned: Config | None = None, arch: str = "sm_90a") -> Lowering:
+    """What `lower_problem` is given for the row's matrix operation."""
+    found: list[Lowering] = []
 
-    def note(*lowering: Any) -> Config:
-        found.extend(configurations(*lowering))
-        return found[0]
+    def note(*lowering: *Lowering) -> Config:
+        found.append(lowering)
+        return lowering[3]
 
     specs = input_specs(row)
     out = specs[-1:] if row.in_place else None
     build(_traceable(row, pinned), specs, {}, out=out, target=target_of(arch), choose=note)
-    return found
+    return found[0]
+
+
+def legal_configs(row: Row, pinned: Config | None = None, arch: str = "sm_90a") -> list[Config]:
+    """Every configuration that agrees with `pinned`, in the cost model's order."""
+    return configurations(*lowering_of(row, pinned, arch))
 
 
 def _traceable(row: Row, config: Config | None) -> Function:
