@@ -46,6 +46,7 @@ class WindowMap:
     headers: ClassVar[tuple[str, ...]] = ()
 
     axes: int
+    sums_taps: bool  # Whether K counts taps and channels, or else windows.
 
 
 @dataclass(frozen=True)

@@ -67,7 +67,12 @@ class Windows(Matrices):
 
     @property
     def layout(self) -> Layout:
-        return super().layout._replace(row_registers=2 + len(self.windows))
+        layout = super().layout._replace(row_registers=2 + len(self.windows))
+        *_, pixel_step, _, channel_step = self.pixels.strides
+        # Lanes follow memory, unless single bytes along K would give a thread too many rows.
+        if 0 < abs(pixel_step) < abs(channel_step) and (self.k_major or self.dtype.size_bytes > 1):
+            return layout._replace(k_major=not self.k_major, width=1)
+        return layout
 
     def index_map(self, name: str) -> Bound:
         view, axes = self.pixels, "channels, groups, spatial axes, images"
@@ -77,7 +82,7 @@ class Windows(Matrices):
             params.long(f"{name}_strides", view.strides[:0:-1], "their strides, in elements"),
             *self._window_arguments(name),
         ]
-        return Bound(WindowMap(len(self.windows)), arguments)
+        return Bound(WindowMap(len(self.windows), self.k_major), arguments)
 
     def tma_loader(self, name: str, tile: OperandTile) -> Bound:
         view, windows = self.pixels, self.windows
