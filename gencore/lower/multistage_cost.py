@@ -32,7 +32,7 @@ class Estimator:
         copy_ns = (m + n) * k * multiplier.dtype.size_bytes / 45
         issue_ns = (tiling.a.copies + tiling.b.copies) * tiling.warps * 1.2
         step_ns = (multiply_ns**3 + copy_ns**3) ** (1 / 3) + issue_ns
-        latency_ns = max(150, 700 / (stages - 1))
+        latency_ns = max(150, 1400 / stages)
         store_ns = m * n * self._output_bytes / 40
         busy_ns = max(turns * step_ns, waves * latency_ns) * depth + waves * (1000 + store_ns)
         return 1200 + max(busy_ns, self._memory_bytes / 2600)
