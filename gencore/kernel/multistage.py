@@ -15,7 +15,7 @@ from gencore.kernel.parts import Part, check_stages, headers_of, tile_name
 from gencore.kernel.target import Target
 
 _MAX_WARPS = 16
-_MAX_RESIDENT_BLOCKS = 4
+_MAX_RESIDENT_BLOCKS = 8
 _USEFUL_STAGES = 6
 _FILE_REGISTERS = 2**14  # In each of an SM's four quarters, among which warps are dealt out.
 _MAX_REGISTERS = 255
@@ -36,16 +36,19 @@ class Tiling:
     def __post_init__(self) -> None:
         (m, n, k), (warp_m, warp_n, warp_k) = self.threadblock, self.warp
         multiplier = self.multiplier
-        least_k = max(multiplier.atom_k, VECTOR_BYTES // multiplier.dtype.size_bytes)
-        if warp_m % STRIP_ROWS or warp_n % multiplier.atom_n or warp_k != k or k % least_k:
+        if warp_m % STRIP_ROWS or warp_n % multiplier.atom_n or warp_k % multiplier.atom_k:
             self._refuse(
-                f"warp must be (a multiple of {STRIP_ROWS}, a multiple of {multiplier.atom_n}, "
-                f"the threadblock's k), and k a multiple of {least_k}"
+                f"warp must be a multiple of {(STRIP_ROWS, multiplier.atom_n, multiplier.atom_k)}"
             )
-        if n * multiplier.dtype.size_bytes % VECTOR_BYTES:
-            self._refuse(f"the threadblock's n must span a multiple of {VECTOR_BYTES} bytes")
-        if m % warp_m or n % warp_n or self.warps > _MAX_WARPS:
+        if math.gcd(n, k) * multiplier.dtype.size_bytes % VECTOR_BYTES:
+            self._refuse(f"the threadblock's n and k must span multiples of {VECTOR_BYTES} bytes")
+        if m % warp_m or n % warp_n or k % warp_k or self.warps > _MAX_WARPS:
             self._refuse(f"warp must divide threadblock into at most {_MAX_WARPS} warps")
+        if warp_m * warp_n % (self.warps_k * STRIP_ROWS * 8):
+            self._refuse(
+                f"{self.warps_k} warps along k cannot share out a warp's 16x8 fragments evenly. "
+                "Use a deeper warp"
+            )
         if self.registers > self._register_room(1):
             self._refuse(
                 f"it needs {self.registers} registers a thread, and {self.warps} warps can have "
@@ -73,6 +76,11 @@ class Tiling:
         """Warps in a block."""
         return math.prod(self.threadblock) // math.prod(self.warp)
 
+    @property
+    def warps_k(self) -> int:
+        """Warps that divide a step along K, and then add their sums (mma/combine.cuh)."""
+        return self.threadblock[2] // self.warp[2]
+
     @cached_property
     def a(self) -> PaddedTile:
         """A in a stage."""
@@ -90,9 +98,17 @@ class Tiling:
 
     @cached_property
     def fragments(self) -> Fragments:
-        """A warp's accumulators."""
-        rows, columns, _ = self.warp
-        return Fragments(self.multiplier.accumulator, rows // STRIP_ROWS, STRIP_ROWS, columns // 8)
+        """The sums that a warp stores."""
+        strips, count = self.warp[0] // STRIP_ROWS, self.warp[1] // 8
+        down = math.gcd(strips, self.warps_k)
+        accumulator = self.multiplier.accumulator
+        return Fragments(accumulator, strips // down, STRIP_ROWS, count * down // self.warps_k)
+
+    @property
+    def combining_bytes(self) -> int:
+        """Shared memory in which warps along K add their sums."""
+        sums = self.warps * self.warp[0] * self.warp[1] if self.warps_k > 1 else 0
+        return sums * self.multiplier.accumulator.size_bytes
 
     @cached_property
     def registers(self) -> int:
@@ -104,18 +120,24 @@ class Tiling:
 
     def resident_blocks(self, stages: int, target: Target) -> int:
         """Blocks that an SM holds at once."""
-        block_bytes = stages * self.stage_bytes + _RESERVED_BYTES
-        most = min(_MAX_RESIDENT_BLOCKS, (target.shared_bytes + _RESERVED_BYTES) // block_bytes)
-        needed = self.registers + _SPARE_REGISTERS
-        return next((n for n in range(most, 1, -1) if self._register_room(n) >= needed), 1)
+        shared_bytes = max(stages * self.stage_bytes, self.combining_bytes)
+        for blocks in range(_MAX_RESIDENT_BLOCKS, 1, -1):
+            has_registers = self.registers + _SPARE_REGISTERS <= self._register_room(blocks)
+            if has_registers and shared_bytes <= block_bytes(blocks, target):
+                return blocks
+        return 1
 
     def default_stages(self, target: Target) -> int:
         """As many as keep the most blocks resident. Copies through registers can use only two."""
         if self.a.held_registers or self.b.held_registers:
             return 2
-        blocks = self.resident_blocks(3, target)
-        block_bytes = (target.shared_bytes + _RESERVED_BYTES) // blocks - _RESERVED_BYTES
-        return max(2, min(_USEFUL_STAGES, block_bytes // self.stage_bytes))
+        room_bytes = block_bytes(self.resident_blocks(3, target), target)
+        return max(2, min(_USEFUL_STAGES, room_bytes // self.stage_bytes))
+
+
+def block_bytes(blocks: int, target: Target) -> int:
+    """The most shared memory that each can have when an SM holds so many blocks."""
+    return ((target.shared_bytes + _RESERVED_BYTES) // blocks - _RESERVED_BYTES) // 128 * 128
 
 
 @dataclass(frozen=True)
@@ -137,11 +159,13 @@ class MultistageSpec:
     guard: Part | None
     stages: int
     resident_blocks: int
+    least_shared_bytes: int  # Keeps out more blocks than those.
 
     def check(self, target: Target) -> None:
         """Refuses stages that do not fit."""
         tiling = self.tiling
         most = target.shared_bytes // tiling.stage_bytes
+        most *= tiling.combining_bytes <= target.shared_bytes
         shape, dtype = tiling.threadblock, tiling.multiplier.dtype
         check_stages(self.stages, most, shape, dtype, self.shared_bytes, target)
 
@@ -173,5 +197,10 @@ class MultistageSpec:
 
     @property
     def shared_bytes(self) -> int:
-        staging_bytes = self.tiling.warps * self.driver.staging_bytes
-        return max(self.stages * self.tiling.stage_bytes, staging_bytes)
+        tiling = self.tiling
+        return max(
+            self.stages * tiling.stage_bytes,
+            tiling.combining_bytes,
+            tiling.warps * self.driver.staging_bytes,
+            self.least_shared_bytes,
+        )

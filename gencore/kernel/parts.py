@@ -74,7 +74,8 @@ class Guard:
 
 def tile_name(threadblock: tuple[int, ...], warp: tuple[int, ...], stages: int) -> str:
     """The part of a kernel's name that gives its shape."""
-    return f"{'x'.join(map(str, threadblock))}_w{warp[0]}x{warp[1]}_s{stages}"
+    sides = warp[:2] if warp[2] == threadblock[2] else warp
+    return f"{'x'.join(map(str, threadblock))}_w{'x'.join(map(str, sides))}_s{stages}"
 
 
 def headers_of(own: Iterable[str], parts: Iterable[Part | None]) -> list[str]:

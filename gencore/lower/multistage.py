@@ -3,12 +3,13 @@
 import functools
 from collections.abc import Iterator
 
+from gencore.core.arithmetic import ceil_div
 from gencore.core.dtypes import FP8
 from gencore.core.errors import UnsupportedError
 from gencore.kernel.config import Config
 from gencore.kernel.launch import Launch
 from gencore.kernel.multipliers import Layout, Multiplier
-from gencore.kernel.multistage import MultistageSpec, Tiling
+from gencore.kernel.multistage import MultistageSpec, Tiling, block_bytes
 from gencore.kernel.target import Target
 from gencore.lower import split_k
 from gencore.lower.driver import rows_driver, with_finish
@@ -118,6 +119,10 @@ def _launches(tiling: Tiling, stages: int, target: Target, product: Product) -> 
         product, tiling.fragments, tiling.multiplier.accumulator
     )
     guard, guard_arguments = product.guard()
+    blocks = product.tiles(m, n) * product.slices
+    # Blocks that start while an earlier kernel drains fill the first SMs that have room, so a small
+    # grid is spread evenly only if no SM can hold more than its share.
+    resident = min(tiling.resident_blocks(stages, target), ceil_div(blocks, target.sm_count))
     spec = MultistageSpec(
         product.label,
         tiling,
@@ -130,12 +135,12 @@ def _launches(tiling: Tiling, stages: int, target: Target, product: Product) -> 
         driver,
         guard,
         stages,
-        tiling.resident_blocks(stages, target),
+        resident,
+        block_bytes(resident + 1, target) + 256,
     )
     spec.check(target)
-    blocks = product.tiles(m, n) * product.slices
     if guard:  # It seldom runs, and every block costs time even so.
-        blocks = min(blocks, spec.resident_blocks * target.sm_count)
+        blocks = min(blocks, resident * target.sm_count)
     arguments = [each for part in parts for each in part.arguments] + arguments + guard_arguments
     launch = Launch.of(spec, target.arch, blocks, arguments, spec.config(product.slices))
     return with_finish(product, launch, target)

@@ -13,3 +13,14 @@ GC_DEVICE void copy_async_commit() { asm volatile("cp.async.commit_group;" ::: "
 // Returns once all but this thread's last kPending groups have landed.
 template <int kPending>
 GC_DEVICE void copy_async_wait() { asm volatile("cp.async.wait_group %0;" ::"n"(kPending) : "memory"); }
+
+// Hides how an address was made, so that the compiler adds later offsets to it as it is.
+GC_DEVICE u32 opaque(u32 address) {
+  asm("" : "+r"(address));
+  return address;
+}
+template <class T>
+GC_DEVICE const T* opaque(const T* address) {
+  asm("" : "+l"(address));
+  return address;
+}

@@ -1,3 +1,9 @@
+// One of `count` parts of a step's copies. Past the last step they copy zeros, which needs no branch.
+struct Portion {
+  int index = 0, count = 1;
+  bool exists = true;
+};
+
 // Copies an operand's tiles, wherever its index map says that the elements are. The map describes
 // a Row (of A, or a column of B) once for a tile and a Term of the sum once for a step, and gives
 // the Source of each pair. Copies too narrow for cp.async wait in registers, from `start` until
@@ -34,22 +40,20 @@ struct Loader {
 
   GC_DEVICE Loader(const Params& params, const Work& work, int first) {
 #pragma unroll
-    for (int r = 0; r < kRows; ++r) rows[r] = Map::row(params, work, first + own_index() + r * kRowStep);
+    for (int r = 0; r < kRows; ++r) rows[r] = Map::row(params, work, Place{first + own_index(), r * kRowStep});
   }
 
-  GC_DEVICE void start(const Params& params, const Work& work, const Walk& walk, u32 stage) {
+  GC_DEVICE void start(const Params& params, const Work& work, const Walk& walk, u32 stage, Portion portion = {}) {
 #pragma unroll
-    for (int t = 0; t < kTerms; ++t) {
-      const auto term = Map::term(params, work, walk, own_k() + t * kTermStep);
-#pragma unroll
-      for (int r = 0; r < kRows; ++r) {
-        if (!is_in_tile(r, t)) continue;
-        const Source source = Map::source(params, rows[r], term);
-        if constexpr (kIsAsync) {
-          copy_async<sizeof(Run)>(destination(stage, r, t), source.address, source.exists ? sizeof(Run) : 0);
-        } else {
-          held[t][r] = source.exists ? load_global<Run>(source.address) : Run{};
-        }
+    for (int i = 0; i < kTerms * kRows; ++i) {
+      const int t = i / kRows, r = i % kRows;
+      if (portion.index != (kIsAsync ? i * portion.count / (kTerms * kRows) : 0) || !is_in_tile(r, t)) continue;
+      const Source source = Map::source(params, rows[r], Map::term(params, work, walk, Place{own_k(), t * kTermStep}));
+      const bool exists = source.exists && portion.exists;
+      if constexpr (kIsAsync) {
+        copy_async<sizeof(Run)>(destination(stage, r, t), source.address, exists ? sizeof(Run) : 0);
+      } else {
+        held[t][r] = exists ? load_global<Run>(source.address) : Run{};
       }
     }
     held_stage = stage;

@@ -32,7 +32,7 @@ MODES = [
 
 
 def pinned(threadblock, warp, stages=3, **fields):
-    warp = (*warp, threadblock[2])
+    warp = (*warp, threadblock[2])[:3]
     return gc.Config(
         kernel="multistage", threadblock=threadblock, warp=warp, stages=stages, **fields
     )
@@ -113,6 +113,18 @@ def test_tiles_need_not_be_powers_of_two(device, config):
     )
 
 
+@pytest.mark.parametrize(
+    ("dtype", "config"),
+    [
+        ("float32", pinned((32, 32, 32), (32, 32, 4))),
+        ("complex128", pinned((32, 48, 12), (32, 24, 4))),
+        ("int8", pinned((64, 32, 64), (32, 32, 32))),
+    ],
+)
+def test_warps_may_divide_k(device, dtype, config):
+    assert_exact(integers((70, 150), dtype), integers((150, 50), dtype, 1), device, config=config)
+
+
 def test_slices_without_steps_add_nothing(device):
     a, b = integers((20, 24), "float64"), integers((24, 20), "float64", 1)
     assert_exact(a, b, device, config=pinned((32, 32, 16), (16, 16), split_k=5))
@@ -157,7 +169,7 @@ def test_small_unaligned_products_take_one_launch():
 
 @pytest.mark.parametrize(
     ("arch", "dtype"),
-    zip(TARGETS, ["f64", "bf16", "e5m2", "s8", "c128", "f32", "f16"], strict=True),
+    [*zip(TARGETS, ["f64", "bf16", "e5m2", "s8", "c128", "f32", "f16"], strict=True)],
 )
 def test_a_large_product_compiles_cleanly_for_every_architecture(arch, dtype):
     square = TensorSpec((4096, 4096), dtype)
@@ -171,9 +183,10 @@ def test_a_large_product_compiles_cleanly_for_every_architecture(arch, dtype):
     [
         ("f16", "sm_86", pinned((128, 128, 64), (64, 64), 4), "has 101,376. Use stages <= 2"),
         ("f16", "sm_80", pinned((64, 64, 32), (32, 32), 1), "stages >= 2"),
-        ("f16", "sm_80", pinned((64, 64, 24), (32, 32)), "k a multiple of 16"),
+        ("f16", "sm_80", pinned((64, 64, 24), (32, 32)), "a multiple of (16, 16, 16)"),
         ("f16", "sm_80", pinned((64, 64, 32), (48, 32)), "warp must divide threadblock"),
         ("f64", "sm_80", pinned((128, 128, 16), (64, 64)), "4 warps can have 255. Use a smaller"),
+        ("f32", "sm_80", pinned((16, 8, 16), (16, 8, 8)), "Use a deeper warp"),
         ("f64", "sm_90a", gc.Config(kernel="multistage", cluster=(2, 1)), "has no cluster"),
         ("e4m3", "sm_80", None, "needs sm_89 or later"),
     ],

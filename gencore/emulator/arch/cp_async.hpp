@@ -19,4 +19,7 @@ void copy_async_commit();
 template <int kPending>
 void copy_async_wait() { emulator::copy_async_wait(kPending); }
 
+template <class T>
+T opaque(T address) { return address; }
+
 }  // namespace gc
