@@ -46,7 +46,7 @@ def _subcommand(command: Callable[..., None], operation: str) -> Callable[..., N
     for parameter in OPERATIONS[operation].parameters:
         default = parameter.default
         helps[parameter.name] = (
-            "Needed." if default is None else f"By default {format_value(default)}."
+            "Needed." if default is None else f"By default {format_value(default) or 'unset'}."
         )
     types: dict[str, Any] = {
         name: Annotated[str | None, typer.Option(flag_of(name), metavar="VALUES", help=helps[name])]

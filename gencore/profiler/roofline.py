@@ -2,11 +2,8 @@
 
 from dataclasses import dataclass
 
-from cuda.bindings import driver as cuda
-
 from gencore.core.dtypes import F32, F64, FP8, S8
 from gencore.ops.problem import Problem
-from gencore.runtime.driver import check
 from gencore.runtime.gpu import Gpu
 
 
@@ -41,16 +38,11 @@ def roofline(gpu: Gpu, problem: Problem) -> Roofline | None:
     rates = _RATES.get(gpu.target.capability)
     if rates is None:
         return None
-
-    def attribute(name: str) -> int:
-        which = getattr(cuda.CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{name}")
-        return int(check(cuda.cuDeviceGetAttribute(which, gpu.ordinal), f"describe {gpu}"))
-
-    clocks_per_second = 1e3 * attribute("CLOCK_RATE") * gpu.target.sm_count
-    transfers_per_second = 2e3 * attribute("MEMORY_CLOCK_RATE")
+    clocks_per_second = 1e3 * gpu.attribute("CLOCK_RATE") * gpu.target.sm_count
+    transfers_per_second = 2e3 * gpu.attribute("MEMORY_CLOCK_RATE")
     return Roofline(
         clocks_per_second * _rate(rates, problem),
-        transfers_per_second * attribute("GLOBAL_MEMORY_BUS_WIDTH") / 8,
+        transfers_per_second * gpu.attribute("GLOBAL_MEMORY_BUS_WIDTH") / 8,
     )
 
 

@@ -91,7 +91,7 @@ def race(instance: Instance, machine: Machine) -> Case:
     """
     operation = OPERATIONS[instance.variant.operation]
     sizes = operation.spanning(instance, 2 * instance.stages + 1)
-    batches = {operation.batch_parameter: machine.target.sm_count // 3 + 1}
+    batches = {operation.batch_parameter: machine.target.sm_count // 2 + 1}
     runs = 2 if machine.is_emulator else _RACE_RUNS
     return replace(_unsplit(instance, {**sizes, **batches}, "integer"), runs=runs)
 

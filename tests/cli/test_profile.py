@@ -67,3 +67,20 @@ def test_tune_stores_the_winner_that_it_names_last(gencore, device):
     last = gencore(f"tune {PROBLEM} --device {device}").splitlines()[-1]
     (file,) = Path("tuning").iterdir()
     assert f"threadblock={tuple(json.loads(file.read_text())['config']['threadblock'])}" in last
+
+
+@pytest.mark.parametrize(
+    "types", ["--dtype f16", "--dtype s8 --out-dtype s8 --overflow wrap,saturate"]
+)
+def test_a_data_gradient_is_exact_on_every_instance_that_applies(gencore, device, types):
+    Path("dgrad.csv").write_text("input;filter;stride;pad\n7x7;1;2;0\n14x14;3;1;1\n")
+    size = "--n 1 --c 64 --k 128" if device == "emulator" else "--n 128 --c 256 --k 128"
+    gencore(
+        f"profile conv2d_dgrad --problems dgrad.csv {size} {types} --data integer --no-timing "
+        f"--device {device} --csv p.csv"
+    )
+    rows = csv.DictReader(Path("p.csv").read_text().splitlines())
+    passed = {
+        row["Operation"].replace("_to_s8", "") for row in rows if row["Disposition"] == "passed"
+    }
+    assert passed >= set(gencore(f"list 'conv2d_dgrad_{types.split()[1]}_nhwc*'").split())
