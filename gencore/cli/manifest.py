@@ -8,7 +8,7 @@ from typing import Any
 from gencore.catalogue import Instance
 from gencore.core.tensor import View
 from gencore.kernel.launch import Kernel
-from gencore.kernel.params import Argument, Value, layout
+from gencore.kernel.params import TENSOR_MAP, Argument, Value, layout
 from gencore.kernel.program import Program
 from gencore.kernel.tensor_map import TensorMap
 from gencore.ops.epilogue import Scalar
@@ -88,6 +88,8 @@ def _value(value: Value, format: str, program: Program) -> object:
                 "swizzle_bytes": value.swizzle_bytes,
                 "im2col": value.im2col and dataclasses.asdict(value.im2col),
             }
+    if format == TENSOR_MAP.format:  # Bytes in its place: this launch never reads it.
+        return None
     members = struct.unpack(f"<{format}", value)
     return members if len(members) > 1 else members[0]
 

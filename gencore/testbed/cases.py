@@ -102,7 +102,9 @@ def quick_sample(instances: Sequence[Instance]) -> list[Instance]:
     def features(instance: Instance) -> Sequence[Hashable]:
         variant, config = instance.variant, instance.config
         clustered = config.cluster not in (None, (1, 1))
-        return variant.function_name, variant.dtypes[0], config.kernel, config.schedule, clustered
+        dtype, family = variant.dtypes[0], type(OPERATIONS[variant.operation])
+        route = (family, config.kernel, dtype.size_bytes == 2)
+        return route, variant.function_name, dtype, config.schedule, clustered
 
     return cover(instances, features, 1)
 

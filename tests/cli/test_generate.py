@@ -57,6 +57,15 @@ def test_the_manifest_agrees_with_the_compiler(gencore):
     assert [field["offset_bytes"] for field in kernel["params"]] == [0, *ends[:-1]]
 
 
+@pytest.mark.parametrize("arch", ["sm_90a", "sm_80"])
+def test_the_whole_catalogue_is_generated_less_what_the_architecture_cannot_hold(gencore, arch):
+    output, names = gencore(f"generate -o out --arch {arch}"), set(gencore("list").split())
+    if arch == "sm_80":
+        assert output.startswith("Skipped")
+        names = {name for name in names if name.endswith("multistage") and "_e" not in name}
+    assert set(manifest()["instances"]) == names
+
+
 def test_later_runs_add_to_a_folder(gencore):
     gencore(f"{GENERATE} '*s2' --compile")
     Path("out/notes.txt").write_text("mine")
