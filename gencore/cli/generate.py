@@ -35,27 +35,28 @@ def generate(
     chosen = select(read_instances(instances), pattern)
     folder = Folder(output, arch)
     planned = _plan(chosen, arch, may_skip=instances is None)
-    stems = _stems(planned)
-    folder.require_ours(f"{stem}.{kind}" for stem in stems.values() for kind in ("cu", "cubin"))
-    cubins = compile_all(stems, jobs or core_count()) if compile else {}
+    kernels: dict[str, Kernel] = {}
+    for case, program in planned:
+        stems = _stems(case.instance, program)
+        kernels |= {stem: kernel for kernel, stem in stems.items()}
+        folder.manifest["instances"][case.instance.name] = instance_entry(case, program, stems)
+    folder.require_ours(f"{stem}.{kind}" for stem in kernels for kind in ("cu", "cubin"))
+    cubins = compile_all(kernels.values(), jobs or core_count()) if compile else {}
 
     files: dict[str, bytes | None] = {}
-    for kernel, stem in stems.items():
+    for stem, kernel in kernels.items():
         source, cubin = render(kernel).encode(), cubins.get(kernel)
         if cubin or not folder.holds(f"{stem}.cu", source):  # Else an earlier cubin still fits.
             files[f"{stem}.cubin"] = cubin.image if cubin else None
             folder.manifest["kernels"][stem] = kernel_entry(kernel, cubin)
         files[f"{stem}.cu"] = source
-    for case, program in planned:
-        folder.manifest["instances"][case.instance.name] = instance_entry(case, program, stems)
+        if cubin:
+            spills = [f"{cubin.spill_bytes} bytes of spills"] if cubin.spill_bytes else []
+            for notice in (*spills, *cubin.notices):
+                say(f"{stem}: {notice}", "yellow")
     folder.write(files)
-
-    for kernel, cubin in cubins.items():
-        spills = [f"{cubin.spill_bytes} bytes of spills"] if cubin.spill_bytes else []
-        for notice in (*spills, *cubin.notices):
-            say(f"{stems[kernel]}: {notice}", "yellow")
     say(
-        f"Wrote {counted(len(stems), 'kernel')} of {counted(len(planned), 'instance')} for {arch} "
+        f"Wrote {counted(len(kernels), 'kernel')} of {counted(len(planned), 'instance')} for {arch} "
         f"as {'.cu and .cubin' if compile else '.cu'} files; see {output / MANIFEST}."
     )
 
@@ -79,14 +80,11 @@ def _plan(instances: Sequence[Instance], arch: str, may_skip: bool) -> list[tupl
     return planned
 
 
-def _stems(planned: Sequence[tuple[Case, Program]]) -> dict[Kernel, str]:
-    """A main kernel's files have its instance's name. Helpers are shared between instances."""
-    stems: dict[Kernel, str] = {}
-    for case, program in planned:
-        main = next(launch for launch in program.launches if launch.config)
-        stems.setdefault(main.kernel, case.instance.name)
-    for kernel in (launch.kernel for _, program in planned for launch in program.launches):
-        if kernel not in stems:
-            digest = hashlib.sha256(render(kernel).encode()).hexdigest()
-            stems[kernel] = f"{kernel.spec.name}_{digest[:8]}"
-    return stems
+def _stems(instance: Instance, program: Program) -> dict[Kernel, str]:
+    """The main kernel's files have the instance's name. Helpers are shared between instances."""
+    main = next(launch.kernel for launch in program.launches if launch.config)
+    helpers = (launch.kernel for launch in program.launches if launch.kernel != main)
+    return {main: instance.name} | {
+        kernel: f"{kernel.spec.name}_{hashlib.sha256(render(kernel).encode()).hexdigest()[:8]}"
+        for kernel in helpers
+    }

@@ -64,6 +64,7 @@ def test_the_whole_catalogue_is_generated_less_what_the_architecture_cannot_hold
         assert output.startswith("Skipped")
         names = {name for name in names if name.endswith("multistage") and "_e" not in name}
     assert set(manifest()["instances"]) == names
+    assert {f"{name}.cu" for name in names} <= set(contents())
 
 
 def test_later_runs_add_to_a_folder(gencore):
