@@ -1,4 +1,4 @@
-"""The ways in which a matrix kernel runs its epilogue, and the shared memory of each."""
+"""The general way in which a matrix kernel runs its epilogue, and its shared memory."""
 
 import itertools
 import math
@@ -7,18 +7,15 @@ from typing import ClassVar
 
 from gencore.core.dtypes import DType
 from gencore.core.tensor import VECTOR_BYTES
-from gencore.kernel import params
 from gencore.kernel.epilogue import (
     Access,
     EpilogueSpec,
     describe,
     instructions,
     vector_width,
-    widest_vector,
 )
 from gencore.kernel.params import Argument
 from gencore.kernel.partials import Coverage, Partial, partial
-from gencore.kernel.tensor_map import TensorMap, tma_can_address
 from gencore.ops.epilogue import Epilogue
 
 STRIP_ROWS = 16
@@ -67,7 +64,7 @@ class RowsDriver:
     partials: tuple[Partial, ...] = ()
     warps: int = 1  # Those of a block that run it, if any has a part of a reduction to itself.
     most_line_bytes: int = 256
-    shifted: bool = False  # Whether each row's vectors start where its output is aligned.
+
     requested: tuple[int, ...] = ()  # If it loads ahead: `requested` of ahead_driver.cuh.j2.
 
     @property
@@ -106,59 +103,6 @@ class RowsDriver:
         return self
 
 
-@dataclass(frozen=True)
-class TmaDriver:
-    """Takes an epilogue with one output that TMA can store, and no full-size input."""
-
-    template: ClassVar[str] = "epilogue/tma_driver.cuh.j2"
-    headers: ClassVar[tuple[str, ...]] = ("arch/matrices.cuh", "include/swizzle.cuh")
-
-    fragments: Fragments
-    element_bytes: int
-    buffers: int = 2
-
-    @property
-    def line_bytes(self) -> int:
-        """One staged row, which is also the swizzle's span."""
-        return self.fragments.line_bytes(self.element_bytes, 128)
-
-    @property
-    def chunk_fragments(self) -> int:
-        """Fragments in one store."""
-        return self.line_bytes // (8 * self.element_bytes)
-
-    @property
-    def chunk_bytes(self) -> int:
-        """One store."""
-        return STRIP_ROWS * self.line_bytes
-
-    @property
-    def staging_bytes(self) -> int:
-        """Shared memory of one warp."""
-        return self.buffers * self.chunk_bytes
-
-    def grown(self, staging_bytes: int) -> "TmaDriver":
-        """With as many buffers as fit, up to a whole tile's, so that no store is waited for."""
-        chunks = self.fragments.strips * self.fragments.count // self.chunk_fragments
-        return replace(
-            self, buffers=max(self.buffers, min(chunks, staging_bytes // self.chunk_bytes))
-        )
-
-
-Driver = RowsDriver | TmaDriver
-
-
-def _can_shift(epilogue: Epilogue, chunk_columns: int) -> bool:
-    """Whether an output whose rows are not aligned can still be stored in vectors."""
-    return (
-        len(epilogue.stores) == 1
-        and not (epilogue.reductions or epilogue.triangle)
-        and epilogue.leading_view.strides[-1] == 1
-        and widest_vector(epilogue) >= 4
-        and 8 * widest_vector(epilogue) <= chunk_columns <= epilogue.shape[-1]
-    )
-
-
 def rows_driver(
     epilogue: Epilogue,
     fragments: Fragments,
@@ -175,14 +119,11 @@ def rows_driver(
     needs = _Needs.of(epilogue, widest)
     spare = _LANE_REGISTERS - fragments.registers if spare_registers is None else spare_registers
     width, passes = needs.in_flight(widest, sum_dtype, spare - _WORKING_REGISTERS)
-    shifted = width == coverage.column_axes == 1 and _can_shift(epilogue, driver.chunk_columns)
-    width = widest_vector(epilogue) if shifted else width
-    spec, arguments = describe(epilogue, sum_dtype, width, shifted=shifted)
+    spec, arguments = describe(epilogue, sum_dtype, width)
     widest_bytes = max((a.dtype.size_bytes for a in spec.inputs if a.is_full), default=0)
     driver = replace(
         driver,
         width=width,
-        shifted=shifted,
         passes_in_flight=passes,
         prefetch_columns=widest_bytes and _CACHE_LINE_BYTES // widest_bytes,
     )
@@ -197,7 +138,7 @@ def rows_driver(
             partials.append(part)
             arguments += more
         driver = replace(driver, partials=tuple(partials), warps=coverage.warps or 1)
-    is_regular = not (shifted or epilogue.triangle) and 4 <= width < driver.chunk_columns
+    is_regular = not epilogue.triangle and 4 <= width < driver.chunk_columns
     if spare_registers is not None and is_regular and widest_bytes and needs.is_short:
         driver = replace(driver, requested=needs.ahead(driver, spare - _WORKING_REGISTERS))
     return driver, spec, arguments
@@ -251,36 +192,3 @@ class _Needs:
             for staged in range(chunks + 1)
         )
         return tuple(itertools.accumulate(ends, max))
-
-
-def tma_can_store(epilogue: Epilogue) -> bool:
-    """Whether the TMA driver takes an epilogue over (slices, two batch axes, rows, columns)."""
-    out, *others = epilogue.views
-    return (
-        len(epilogue.stores) == 1
-        and not epilogue.reductions
-        and len(out.shape) == 5
-        and epilogue.triangle is None
-        and out.dtype.kind != "complex"
-        and out.dtype.size_bytes <= 4
-        and tma_can_address(out)
-        and out.shape[-1] * out.dtype.size_bytes % VECTOR_BYTES == 0
-        and not any(view.strides[-1] and view.strides[-2] for view in others)
-    )
-
-
-def tma_driver(
-    epilogue: Epilogue, fragments: Fragments, sum_dtype: DType
-) -> tuple[TmaDriver, EpilogueSpec, list[Argument]]:
-    """The fast driver, with its epilogue and arguments."""
-    out = epilogue.views[0]
-    driver = TmaDriver(fragments, out.dtype.size_bytes)
-    spec, arguments = describe(epilogue, sum_dtype, 2, stores_itself=False)
-    box = (1, 1, 1, STRIP_ROWS, driver.line_bytes // out.dtype.size_bytes)
-    tensor_map = TensorMap(out, box, driver.line_bytes)
-    meaning = "the output: (slices, batch, batch, rows, columns)"
-    return (
-        driver,
-        spec,
-        [*arguments, params.tensor_map("out0_map", tensor_map, meaning, written=True)],
-    )

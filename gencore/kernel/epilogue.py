@@ -1,6 +1,6 @@
 """An epilogue as its template sees it: the program's structure, without sizes or addresses."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
 from gencore.core.dtypes import DType
@@ -140,16 +140,11 @@ def moves_vectors(view: View, width: int) -> bool:
     return view.line_alignment_bytes() >= min(width * view.dtype.size_bytes, VECTOR_BYTES)
 
 
-def widest_vector(epilogue: Epilogue) -> int:
-    """The columns that fill a vector of its narrowest full-size tensor."""
-    full = (view for view in epilogue.views if view.strides[-1] and any(view.strides[:-1]))
-    element_bytes = min(view.dtype.size_bytes for view in (epilogue.leading_view, *full))
-    return min(_MAX_WIDTH, VECTOR_BYTES // element_bytes)
-
-
 def vector_width(epilogue: Epilogue) -> int:
     """How many columns a lane takes at once: a full vector if the first output allows, else 1."""
-    first, width = epilogue.leading_view, widest_vector(epilogue)
+    full = (view for view in epilogue.views if view.strides[-1] and any(view.strides[:-1]))
+    first = epilogue.leading_view
+    width = min(_MAX_WIDTH, VECTOR_BYTES // min(view.dtype.size_bytes for view in (first, *full)))
     follows = moves_vectors(first, width) or not (epilogue.stores or first.strides[-1])
     return width if epilogue.shape[-1] % width == 0 and follows else 1
 
@@ -167,12 +162,8 @@ def describe(
     *,
     stores_itself: bool = True,
     prefix: str = "",
-    shifted: bool = False,
 ) -> tuple[EpilogueSpec, list[Argument]]:
-    """Separates an epilogue's structure from its arguments, whose names start with `prefix`.
-
-    With `shifted`, vectors start wherever the output is aligned, and so inputs may not be.
-    """
+    """Separates an epilogue's structure from its arguments, whose names start with `prefix`."""
     arguments: list[Argument] = []
 
     def tensor(name: str, view: View, meaning: str, *, written: bool) -> None:
@@ -190,8 +181,6 @@ def describe(
                 step.mirrored or not epilogue.triangle.mirror
             )
             detail = Access.of(f"{prefix}in{loads}", step.view, width, mirrored=mirrored)
-            if shifted and detail.columns == "kAdjacent":
-                detail = replace(detail, columns="kStrided")
             tensor(detail.name, step.view, "an input of the epilogue", written=False)
             loads += 1
         elif isinstance(step, Scalar) or (
@@ -215,7 +204,7 @@ def describe(
             name,
             view.dtype,
             True,
-            "kAdjacent" if shifted or moves_vectors(view, width) else "kStrided",
+            "kAdjacent" if moves_vectors(view, width) else "kStrided",
         )
         outputs.append(Output(store.value, access, store.overflow))
         if stores_itself:

@@ -57,6 +57,7 @@ class PackSpec:
     @property
     def headers(self) -> list[str]:
         needs = {
+            "include/unaligned.cuh": True,
             "include/findings.cuh": self.reports,
             "include/functions.cuh": self.encoding == "scaled",
         }

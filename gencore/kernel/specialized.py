@@ -8,8 +8,9 @@ from typing import ClassVar, NamedTuple, NoReturn, Self
 from gencore.core.arithmetic import round_up
 from gencore.core.errors import UnsupportedError
 from gencore.kernel.config import Config, KernelName
-from gencore.kernel.drivers import Driver, Fragments
+from gencore.kernel.drivers import Fragments, RowsDriver
 from gencore.kernel.epilogue import EpilogueSpec
+from gencore.kernel.fragment_driver import FragmentDriver
 from gencore.kernel.parts import Part, check_stages, headers_of, tile_name
 from gencore.kernel.target import Target
 from gencore.kernel.tensor_map import MAX_BOX
@@ -158,7 +159,7 @@ class SpecializedSpec:
     b_loader: Part
     output_map: Part
     epilogue: EpilogueSpec
-    driver: Driver
+    driver: FragmentDriver | RowsDriver
     guard: Part | None
     repair: Part | None
     stages: int = 2

@@ -25,6 +25,7 @@ class Rates:
     block_memory_bytes: float = 320
     output_share: float = 1.05  # Of the output, which L2 partly absorbs.
     store_bytes: float = 31.6
+    realigned_bytes: float = 20
     row_elements: float = 53.1  # Through the general driver.
     row_bytes: float = 25.5
     scalar_factor: float = 1.92  # When the general driver has no aligned vectors.

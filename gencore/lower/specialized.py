@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from gencore.core.dtypes import DType
 from gencore.core.errors import UnsupportedError
-from gencore.kernel import drivers
 from gencore.kernel.config import Config
+from gencore.kernel.fragment_driver import fragment_driver
 from gencore.kernel.launch import Launch
 from gencore.kernel.specialized import SpecializedSpec, Tiling
 from gencore.kernel.target import Target
@@ -179,17 +179,10 @@ def _launch(
     )
     items = product.tiles(rows, columns) * product.slices
     blocks = min(items, max(1, target.sm_count // tiling.cluster_blocks)) * tiling.cluster_blocks
-    driver, epilogue, arguments = (
-        drivers.tma_driver(product.epilogue, tiling.fragments, sum_dtype)
-        if drivers.tma_can_store(product.epilogue)
-        else rows_driver(
-            product,
-            tiling.fragments,
-            sum_dtype,
-            blocks,
-            4 * tiling.consumers,
-            tiling.spare_registers,
-        )
+    driver, epilogue, arguments = fragment_driver(
+        product.epilogue, tiling.fragments, sum_dtype
+    ) or rows_driver(
+        product, tiling.fragments, sum_dtype, blocks, 4 * tiling.consumers, tiling.spare_registers
     )
     guard, guard_arguments = product.guard()
     repair = product.repair()

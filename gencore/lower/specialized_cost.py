@@ -4,8 +4,8 @@ import math
 
 from gencore.core.arithmetic import ceil_div
 from gencore.core.dtypes import DType
-from gencore.kernel.drivers import tma_can_store
 from gencore.kernel.epilogue import instructions, vector_width
+from gencore.kernel.fragment_driver import runs_on_fragments, tma_can_store
 from gencore.kernel.specialized import Tiling
 from gencore.kernel.target import Target
 from gencore.lower.product import Product
@@ -36,6 +36,7 @@ class Estimator:
         self._outputs = math.prod(epilogue.shape) * (self._sides / 2 if triangle else 1)
         self._by_tma = tma_can_store(epilogue)
         self._arithmetic_ns = max(0, instructions(epilogue) - _HIDDEN) / _INSTRUCTIONS_PER_NS
+        self._may_realign = runs_on_fragments(epilogue)
         self._has_vectors = vector_width(epilogue) > 1
 
     def main_ns(self, tiling: Tiling, tiles: int, steps: int, slices: int) -> float:
@@ -48,7 +49,7 @@ class Estimator:
         sum_ns = (
             ceil_div(steps, slices) * self._occupancy * self._step_ns(tiling, a_bytes + b_bytes)
         )
-        store_ns = self._store_ns(m * n * 4 / self._sum_bytes, slices) + rates.tile_ns
+        store_ns = self._store_ns(tiling, m * n * 4 / self._sum_bytes, slices) + rates.tile_ns
         store_ns += m * n * 4 / self._sum_bytes * self._arithmetic_ns * (slices == 1)
         if tiling.pingpong:
             period_ns = max(sum_ns, (sum_ns + store_ns) / 2)
@@ -92,10 +93,12 @@ class Estimator:
             RATES.latency_ns / (stages - 1),
         )
 
-    def _store_ns(self, elements: float, slices: int) -> float:
+    def _store_ns(self, tiling: Tiling, elements: float, slices: int) -> float:
         is_whole = slices == 1
         size_bytes = elements * (self._element_bytes if is_whole else self._sum_bytes)
         if self._by_tma or not (is_whole or self._product.epilogue.triangle):
             return size_bytes / RATES.store_bytes
+        if self._may_realign and tiling.fragments.line_bytes(self._element_bytes, 128) == 128:
+            return size_bytes / RATES.realigned_bytes
         factor = self._sides * (1 if self._has_vectors else RATES.scalar_factor) if is_whole else 1
         return factor * (elements / RATES.row_elements + size_bytes / RATES.row_bytes)

@@ -74,15 +74,15 @@ def test_vectors_and_many_batch_axes_follow_numpy(device, a, b):
 
 
 @pytest.mark.parametrize("out_dtype", ["float16", "float32"])
-def test_rows_that_start_anywhere_are_stored_with_their_inputs(device, out_dtype):
-    a, b, c = (
-        integers((40, 64), "float16"),
-        integers((64, 203), "float16"),
-        integers((40, 203), out_dtype),
-    )
-    expected = a.astype(float) @ b + 2 * c
-    gc.gemm(a, b, c, beta=2, out=c, config=gc.Config(threadblock=(64, 128, 64)), device=device)
-    assert (c == expected).all()
+@pytest.mark.parametrize("n", [3, 9, 65, 127, 131, 203, 257])
+def test_rows_that_start_anywhere_are_stored_and_nothing_around_them(device, out_dtype, n):
+    a, b, bias = (integers(shape, "float16") for shape in ((70, 64), (64, n), (n,)))
+    around = np.full((72, 271), 999, out_dtype)
+    expected = around.copy()
+    expected[1:-1, 5 : 5 + n] = a.astype(float) @ b + bias
+    config = gc.Config(threadblock=(64, 128, 64), cluster=(1, 1), split_k=1)
+    gc.gemm(a, b, bias, out=around[1:-1, 5 : 5 + n], config=config, device=device)
+    assert (around == expected).all()
 
 
 def test_a_broadcast_batch_is_as_its_copy(device):
