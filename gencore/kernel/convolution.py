@@ -81,7 +81,7 @@ class Digit(NamedTuple):
 class DigitMap:
     """Takes rows and columns apart into digits, and adds each to an axis of the index space."""
 
-    template: ClassVar[str] = "map/digits.cuh.j2"
+    template: ClassVar[str] = "map/placed.cuh.j2"
     headers: ClassVar[tuple[str, ...]] = ()
 
     rows: tuple[Digit, ...]

@@ -7,7 +7,7 @@ from gencore.core.dtypes import DType
 from gencore.kernel.epilogue import EpilogueSpec
 
 _REGISTERS_PER_SM = 2**16
-_WORKING_REGISTERS = 40
+_WORKING_REGISTERS = 56
 _MAX_RESIDENT_BLOCKS = 8
 
 
@@ -36,6 +36,7 @@ class DirectSpec:
     shared_bytes: ClassVar[int] = 0
 
     label: str
+    sums_taps: bool  # Or else it sums pixels, for wgrad.
     source: DType
     other: DType
     accumulator: DType
@@ -48,6 +49,8 @@ class DirectSpec:
     strip_order: tuple[int, ...] = ()  # For wgrad, likewise a strip's.
     source_is_adjacent: bool = False  # Whether a thread's channels are one aligned vector.
     other_is_adjacent: bool = False
+    has_whole_strips: bool = False  # For wgrad, whether the strips divide their axis.
+    steps: tuple[int, int] | None = None  # Both tensors' strides along the strip, if built in.
     epilogue: EpilogueSpec | None = None  # wgrad stores slices, and leaves it to the finish.
 
     @property
@@ -61,7 +64,7 @@ class DirectSpec:
     @property
     def body(self) -> str:
         """The template that defines `convolve`."""
-        return f"direct/over_{'taps' if self.epilogue else 'pixels'}.cuh.j2"
+        return f"direct/over_{'taps' if self.sums_taps else 'pixels'}.cuh.j2"
 
     @property
     def width(self) -> int:
@@ -74,7 +77,10 @@ class DirectSpec:
         strip, channels = self.strip, self.groups * self.inputs
         numbers = self.width * (strip.places + strip.taps * self.inputs)
         pixel_words = strip.span * max(1, channels * self.source.size_bytes // 4)
-        return _WORKING_REGISTERS + numbers * self.accumulator.size_bytes // 4 + pixel_words
+        held = numbers * self.accumulator.size_bytes // 4 + pixel_words
+        return _WORKING_REGISTERS + (
+            held * 7 // 8 if self.sums_taps else max(held * 4 // 7, held - 52)
+        )
 
     @property
     def resident_blocks(self) -> int:

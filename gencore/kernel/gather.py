@@ -21,7 +21,6 @@ class GatherSpec:
     dtype: DType
     rank: int
     output_map: Part
-    passes: int
 
     @property
     def name(self) -> str:

@@ -28,10 +28,12 @@ from gencore.ops.epilogue import Epilogue
 _WIDEST_GROUP = 8  # Wider ones are left to the matrix kernels, unless a Config asks.
 _PLACES = (1, 4, 7, 8, 14)
 _WIDTHS = (1, 2, 4, 8)
+_MAX_SPAN = 32  # A bit for each pixel says whether it exists.
 _MAX_STRIP_TAPS = 31
 _MAX_STRIP_STEP = 4
 _MAX_REGISTERS = 200
 _MAX_SLICES = 2048
+_FEWEST_BUILT_IN_TERMS = 2**27
 
 
 def candidates(product: Product, config: Config, target: Target) -> Iterator[Candidate]:
@@ -122,6 +124,7 @@ class _Direct:
             strip = Strip(places, window.taps, window.stride, window.phases, window.lead)
             spec = DirectSpec(
                 f"{geometry.name}_{dtype.short}",
+                not self.is_wgrad,
                 dtype,
                 geometry.other.dtype,
                 accumulator,
@@ -133,7 +136,9 @@ class _Direct:
             )
             is_least = places == window.phases and width == 1
             is_useful = places < 2 * window.places and width * dtype.size_bytes <= VECTOR_BYTES
-            if is_least or (is_useful and spec.registers <= _MAX_REGISTERS):
+            if is_least or (
+                is_useful and spec.registers <= _MAX_REGISTERS and strip.span <= _MAX_SPAN
+            ):
                 yield spec
 
     def _strip_counts(self, spec: DirectSpec) -> list[int]:
@@ -227,6 +232,7 @@ class _Direct:
             spec,
             order=(0, 1, 2, 3) if self.lanes_take_pixels else (3, 2, 1, 0),
             strip_order=self._lane_order(),
+            has_whole_strips=self.windows[-1].places % spec.strip.places == 0,
             other_is_adjacent=moves_vectors(dy, spec.width),
         )
         strips = self._strip_counts(spec)
@@ -244,7 +250,18 @@ class _Direct:
     def _launch(
         self, spec: DirectSpec, config: Config, other: View, counts: list[int], own: list[Argument]
     ) -> Launch:
+        strip_axis = len(self.order) - (not self.is_wgrad)
+        steps = self.source.strides[-2], other.strides[strip_axis]
+        # Large filters are bound by instructions, and these strides depend on the channels alone.
+        terms = math.prod(self.source.shape) * self.geometry.taps
+        if (
+            terms >= _FEWEST_BUILT_IN_TERMS
+            and spec.strip.taps > 3
+            and steps[0] == self.source.shape[-1]
+        ):
+            spec = replace(spec, steps=steps)
         arguments = [
+            params.long("other_step", steps[1], "the stride of `other` along the strips"),
             *source_arguments(self.source, self.windows),
             params.pointer("other", other, "dy" if self.is_wgrad else "the filters"),
             params.long("other_strides", other.strides, "its strides, in elements"),

@@ -15,7 +15,7 @@ from gencore.lower.conv.geometry import Geometry, Window, with_axes_merged
 from gencore.lower.conv.placement import Placement
 
 _PITCH = 16  # The depth of one instruction.
-_PASSES = 4
+_THREADS_PER_SM = 2048
 
 
 @dataclass(frozen=True)
@@ -35,9 +35,11 @@ class Gather:
         """Fills `matrix`."""
         (rows, pitch), source = self.matrix.shape, self.source
         output_map = self.placement.output_map(source.shape)
-        is_large = rows * pitch >= 2**15 * _PASSES * target.sm_count
-        spec = GatherSpec(source.dtype, len(source.shape), output_map.part, _PASSES**is_large)
-        pass_rows, vectors = ceil_div(rows, spec.passes), pitch // spec.width
+        spec = GatherSpec(source.dtype, len(source.shape), output_map.part)
+        vectors = pitch // spec.width
+        pass_rows = min(rows, ceil_div(_THREADS_PER_SM * target.sm_count, vectors))
+        reach = sum(d.size * abs(d.step * source.strides[d.axis]) for d in self.placement.columns)
+        params.integer("", reach * source.dtype.size_bytes, "the bytes that a folded pixel spans")
         arguments = [
             params.pointer("source", source, "the tensor"),
             params.long("source_strides", source.strides, "its strides, in elements"),
@@ -45,7 +47,6 @@ class Gather:
             params.divisor("line_vectors", vectors, "vectors in one of its rows"),
             params.integer("pass_rows", pass_rows, "from a thread's row to its next"),
         ]
-        params.integer("", pass_rows * vectors, "the number of vectors in a folded operand")
         blocks = ceil_div(pass_rows * vectors, spec.threads)
         return Launch.of(spec, target.arch, blocks, output_map.arguments + arguments)
 
