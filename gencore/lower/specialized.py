@@ -22,7 +22,6 @@ from gencore.lower.tilings import legal
 # (m, n, lines along k, schedule). Few enough that a stream of new shapes soon stops compiling.
 _TILES = (
     (128, 256, 1, "cooperative"),
-    (128, 224, 1, "cooperative"),
     (128, 192, 1, "cooperative"),
     (128, 160, 1, "cooperative"),
     (128, 128, 1, "cooperative"),
