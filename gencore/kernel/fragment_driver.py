@@ -1,5 +1,6 @@
 """The `specialized` kernel's fast way to run a simple epilogue: on the accumulators' fragments."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
@@ -23,6 +24,7 @@ class FragmentDriver:
     element_bytes: int
     realigns: bool  # Whether the warps store, because TMA cannot.
     width: int  # Columns whose inputs are read together.
+    piece: int = 0  # Unless 0, the warps scatter so many columns at a time over many axes.
     buffers: int = 2
 
     @property
@@ -53,7 +55,7 @@ class FragmentDriver:
 
     def grown(self, staging_bytes: int) -> "FragmentDriver":
         """With as many buffers as fit, up to a whole tile's, so that no store is waited for."""
-        if self.realigns:
+        if self.realigns or self.piece:
             return self
         chunks = self.fragments.strips * self.fragments.count // self.chunk_fragments
         return replace(
@@ -62,16 +64,15 @@ class FragmentDriver:
 
 
 def runs_on_fragments(epilogue: Epilogue) -> bool:
-    """Whether an epilogue over (slices, two batch axes, rows, columns) is simple enough."""
+    """Whether an epilogue over (slices, two batch axes, rows..., columns...) is simple enough."""
     out, *others = epilogue.views
     return (
         len(epilogue.stores) == 1
         and not (epilogue.reductions or epilogue.triangle)
-        and len(out.shape) == 5
         and out.strides[-1] == 1
         and out.dtype.kind != "complex"
         and out.dtype.size_bytes <= 4
-        and not any(view.strides[-1] and view.strides[-2] for view in others)
+        and not any(view.strides[-1] and any(view.strides[3:-1]) for view in others)
     )
 
 
@@ -79,7 +80,15 @@ def tma_can_store(epilogue: Epilogue) -> bool:
     """Whether the fragment driver takes the epilogue, and TMA its output."""
     out = epilogue.views[0]
     is_whole = out.shape[-1] * out.dtype.size_bytes % VECTOR_BYTES == 0
-    return runs_on_fragments(epilogue) and tma_can_address(out) and is_whole
+    return runs_on_fragments(epilogue) and len(out.shape) == 5 and tma_can_address(out) and is_whole
+
+
+def scattered_piece(epilogue: Epilogue) -> int:
+    """The columns in one aligned store, if the fragment driver would scatter the output, else 0."""
+    out = epilogue.views[0]
+    if len(out.shape) == 5 or not runs_on_fragments(epilogue):
+        return 0
+    return math.gcd(out.line_alignment_bytes() // out.dtype.size_bytes or 1, out.shape[-1])
 
 
 def fragment_driver(
@@ -89,9 +98,13 @@ def fragment_driver(
     if not runs_on_fragments(epilogue):
         return None
     out, *others = epilogue.views
-    realigns = not tma_can_store(epilogue)
+    piece = scattered_piece(epilogue)
+    realigns = not (piece or tma_can_store(epilogue))
     splits_pairs = out.shape[-1] % 2 and any(view.strides[-1] for view in others)
     driver = FragmentDriver(fragments, out.dtype.size_bytes, realigns, 1 if splits_pairs else 2)
+    if piece:
+        driver = replace(driver, piece=piece, buffers=1)
+        return driver, *describe(epilogue, sum_dtype, driver.width)
     if realigns and (driver.line_bytes < 128 or driver.element_bytes == 1):
         return None
     spec, arguments = describe(epilogue, sum_dtype, driver.width, stores_itself=realigns)

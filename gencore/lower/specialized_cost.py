@@ -5,7 +5,7 @@ import math
 from gencore.core.arithmetic import ceil_div
 from gencore.core.dtypes import DType
 from gencore.kernel.epilogue import instructions, vector_width
-from gencore.kernel.fragment_driver import runs_on_fragments, tma_can_store
+from gencore.kernel.fragment_driver import runs_on_fragments, scattered_piece, tma_can_store
 from gencore.kernel.specialized import Tiling
 from gencore.kernel.target import Target
 from gencore.lower.product import Product
@@ -37,6 +37,7 @@ class Estimator:
         self._by_tma = tma_can_store(epilogue)
         self._arithmetic_ns = max(0, instructions(epilogue) - _HIDDEN) / _INSTRUCTIONS_PER_NS
         self._may_realign = runs_on_fragments(epilogue)
+        self._piece = scattered_piece(epilogue)
         self._has_vectors = vector_width(epilogue) > 1
 
     def main_ns(self, tiling: Tiling, tiles: int, steps: int, slices: int) -> float:
@@ -98,6 +99,8 @@ class Estimator:
         size_bytes = elements * (self._element_bytes if is_whole else self._sum_bytes)
         if self._by_tma or not (is_whole or self._product.epilogue.triangle):
             return size_bytes / RATES.store_bytes
+        if self._piece:
+            return size_bytes / RATES.store_bytes + elements / self._piece / RATES.scattered_pieces
         if self._may_realign and tiling.fragments.line_bytes(self._element_bytes, 128) == 128:
             return size_bytes / RATES.realigned_bytes
         factor = self._sides * (1 if self._has_vectors else RATES.scalar_factor) if is_whole else 1
