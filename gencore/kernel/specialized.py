@@ -19,6 +19,7 @@ from gencore.kernel.wgmma import ATOM_K_BYTES, ATOM_M, SWIZZLE_ROWS, Atom, Opera
 WARPGROUP_THREADS = 128
 _USEFUL_STAGES = 16
 _MAX_CLUSTER_BLOCKS = 8
+_MAX_N_OF_THREE = 192  # An instruction must fit the 128 registers that 512 threads start with.
 _BARRIER_BYTES = 8
 
 
@@ -70,6 +71,8 @@ class Tiling:
                 f"it needs {self.accumulator_registers} accumulator registers a thread, "
                 f"and {room} are free. Use a smaller warp shape"
             )
+        if self.consumers == 3 and self.atom.n > _MAX_N_OF_THREE:
+            self._refuse(f"with three warpgroups, warp's n is at most {_MAX_N_OF_THREE}")
         if self.cluster_blocks > _MAX_CLUSTER_BLOCKS:
             self._refuse(f"a cluster holds at most {_MAX_CLUSTER_BLOCKS} blocks")
         for name, tile in (("A", self.a), ("B", self.b)):
