@@ -38,7 +38,6 @@ class ReduceSpec:
 
     template: ClassVar[str] = "kernels/reduce.cu.j2"
     cluster_blocks: ClassVar[int] = 1
-    threads: ClassVar[int] = 512
 
     epilogue: EpilogueSpec
     afterwards: EpilogueSpec
@@ -47,6 +46,13 @@ class ReduceSpec:
     passes: int
     slices: Access | None  # As for `PointwiseSpec`.
     guard: Part | None
+    threads: int
+    reserved_bytes: int  # Shared memory that keeps a second block off the SM, or 0.
+
+    @property
+    def is_sparse(self) -> bool:
+        """Whether each block has an SM to itself."""
+        return self.reserved_bytes > 0
 
     @property
     def name(self) -> str:
@@ -69,4 +75,5 @@ class ReduceSpec:
 
     @property
     def shared_bytes(self) -> int:
-        return self.threads * self.kept * max(t.dtype.size_bytes for t in self.epilogue.totals)
+        widest_bytes = max(total.dtype.size_bytes for total in self.epilogue.totals)
+        return max(self.threads * self.kept * widest_bytes, self.reserved_bytes)

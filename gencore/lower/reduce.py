@@ -19,7 +19,10 @@ from gencore.ops.nodes import axis_order
 
 Guard = tuple[Part | None, list[Argument]]
 
-_THREADS = ReduceSpec.threads
+_THREADS = 512
+_FEW_THREADS = 128
+_NARROW_BYTES = 16
+_SPARSE = True
 _BLOCKS_PER_SM = 2
 _PASSES = 4
 _SHORT_LOOP = 8 * _PASSES  # Vectors that a thread takes in about the time of one more launch.
@@ -110,7 +113,7 @@ class _Reduce:
         splits = min(
             self.target.sm_count * _BLOCKS_PER_SM // blocks, self.vectors // (members * _PASSES)
         )
-        if splits < 2 or self.vectors <= self.members(32) * _SHORT_LOOP:
+        if splits < 2 or self.vectors <= self.members(_NARROW_BYTES) * _SHORT_LOOP:
             return [self.launch(1)]
         count = math.prod(self.epilogue.afterwards[0].shape)
         parts = [
@@ -139,13 +142,22 @@ class _Reduce:
         )
         # With few teams, narrow lines spread the work over more blocks.
         is_wide = splits > 1 or self.teams * self.members(512) >= self.target.sm_count * _THREADS
-        members = self.members(512 if is_wide else 32)
-        team_blocks = ceil_div(self.teams * members, _THREADS)
+        members = self.members(512 if is_wide else _NARROW_BYTES)
+        is_small = (
+            members <= _FEW_THREADS // 4 and self.teams * members <= 8 * _THREADS and not is_wide
+        )
+        threads = _FEW_THREADS if is_small else _THREADS
+        team_blocks = ceil_div(self.teams * members, threads)
+        # A launch starts early, and a small one would crowd onto the few SMs that are idle by then.
+        is_sparse = _SPARSE and team_blocks * splits <= self.target.sm_count
+        reserved_bytes = self.target.shared_bytes // 2 + 1024 if is_sparse else 0
         arguments += [
             params.divisor("sizes", self.sizes, "vectors along each axis"),
             params.integer("vectors", self.vectors, "vectors that a team reduces"),
             params.integer("teams", self.teams, "the number of teams"),
-            params.integer("members", members, "a team's threads in one block"),
+            params.integer(
+                "member_bits", members.bit_length() - 1, "log2 of a team's threads in a block"
+            ),
             params.integer("all_members", members * splits, "a team's threads in all blocks"),
             params.divisor("team_blocks", team_blocks, "blocks that hold each team once"),
             params.integer("totals", math.prod(shape) // splits, "the number of totals"),
@@ -155,7 +167,15 @@ class _Reduce:
         in_flight_bytes = self.width * sum(a.dtype.size_bytes for a in epilogue_spec.inputs)
         passes = 1 if access else max(1, min(_PASSES, 192 // max(in_flight_bytes, 1)))
         spec = ReduceSpec(
-            epilogue_spec, after_spec, self.reduced, self.width, passes, access, guard[0]
+            epilogue_spec,
+            after_spec,
+            self.reduced,
+            self.width,
+            passes,
+            access,
+            guard[0],
+            threads,
+            reserved_bytes,
         )
         arguments += after_arguments + slice_arguments + guard[1]
         return Launch.of(spec, self.target.arch, team_blocks * splits, arguments)

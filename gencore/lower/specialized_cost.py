@@ -39,6 +39,9 @@ class Estimator:
         self._may_realign = runs_on_fragments(epilogue)
         self._piece = scattered_piece(epilogue)
         self._has_vectors = vector_width(epilogue) > 1
+        self._has_full_input = (
+            self._has_vectors and not triangle and any(load.view in full for load in epilogue.loads)
+        )
 
     def main_ns(self, tiling: Tiling, tiles: int, steps: int, slices: int) -> float:
         """The main launch, for `tiles` cluster tiles of `steps` steps each."""
@@ -97,7 +100,9 @@ class Estimator:
     def _store_ns(self, tiling: Tiling, elements: float, slices: int) -> float:
         is_whole = slices == 1
         size_bytes = elements * (self._element_bytes if is_whole else self._sum_bytes)
-        if self._by_tma or not (is_whole or self._product.epilogue.triangle):
+        # With its inputs in registers and every warp at work, the general driver is as quick.
+        is_ahead = self._has_full_input and not tiling.pingpong and tiling.spare_registers >= 96
+        if self._by_tma or is_ahead or not (is_whole or self._product.epilogue.triangle):
             return size_bytes / RATES.store_bytes
         if self._piece:
             return size_bytes / RATES.store_bytes + elements / self._piece / RATES.scattered_pieces

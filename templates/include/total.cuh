@@ -37,7 +37,9 @@ struct Total {
   // Leaves every lane with the totals of all those whose numbers differ from its own only in the
   // bits from `first` up to, but without, `end`. Both are powers of two.
   GC_DEVICE void share_in_warp(int first, int end) {
-    for (int distance = first; distance < end; distance *= 2) {
+#pragma unroll
+    for (int distance = 1; distance < 32; distance *= 2) {
+      if (distance < first || distance >= end) continue;
       auto words = bit_cast<Vector<u32, sizeof(Values) / 4>>(values);
 #pragma unroll
       for (u32& word : words.at) word = shuffle_xor(word, distance);
@@ -47,8 +49,9 @@ struct Total {
 
   // The same among a block's threads, through one `Values` of shared memory for each. Only those
   // that are `wanted` get the result.
+  template <int kThreads>
   GC_DEVICE void share_in_block(int first, int end, bool wanted) {
-    share_in_warp(first, smaller(end, 32));
+    share_in_warp(first, end);
     const int step = larger(first, 32);
     if (step >= end) return;
     store_shared(shared_base() + thread_index() * sizeof(Values), values);
@@ -56,8 +59,11 @@ struct Total {
     if (wanted) {
       *this = {};
       const int lowest = thread_index() & ~(end - step);
-#pragma unroll 4
-      for (int offset = 0; offset < end; offset += step) take(load_shared<Values>(shared_base() + (lowest + offset) * sizeof(Values)));
+#pragma unroll
+      for (int i = 0; i < kThreads / 32; ++i) {
+        const auto terms = load_shared<Values>(shared_base() + (lowest + (i * step & (end - 1))) * sizeof(Values));
+        if (i * step < end) take(terms);
+      }
     }
     sync_block();
   }
