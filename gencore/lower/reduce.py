@@ -21,8 +21,7 @@ Guard = tuple[Part | None, list[Argument]]
 
 _THREADS = 512
 _FEW_THREADS = 128
-_NARROW_BYTES = 16
-_SPARSE = True
+_NARROW_BYTES, _WIDE_BYTES = 32, 512  # What neighbouring teams read together.
 _BLOCKS_PER_SM = 2
 _PASSES = 4
 _SHORT_LOOP = 8 * _PASSES  # Vectors that a thread takes in about the time of one more launch.
@@ -108,7 +107,7 @@ class _Reduce:
 
     def launches(self) -> list[Launch]:
         """One launch or, if that would leave most of the GPU idle for long, two."""
-        members = self.members(512)
+        members = self.members(_WIDE_BYTES)
         blocks = ceil_div(self.teams * members, _THREADS)
         splits = min(
             self.target.sm_count * _BLOCKS_PER_SM // blocks, self.vectors // (members * _PASSES)
@@ -141,15 +140,17 @@ class _Reduce:
             self.slices.bind(self.others[0], self.width) if self.slices else (None, [])
         )
         # With few teams, narrow lines spread the work over more blocks.
-        is_wide = splits > 1 or self.teams * self.members(512) >= self.target.sm_count * _THREADS
-        members = self.members(512 if is_wide else _NARROW_BYTES)
+        is_wide = (
+            splits > 1 or self.teams * self.members(_WIDE_BYTES) >= self.target.sm_count * _THREADS
+        )
+        members = self.members(_WIDE_BYTES if is_wide else _NARROW_BYTES)
         is_small = (
             members <= _FEW_THREADS // 4 and self.teams * members <= 8 * _THREADS and not is_wide
         )
         threads = _FEW_THREADS if is_small else _THREADS
         team_blocks = ceil_div(self.teams * members, threads)
         # A launch starts early, and a small one would crowd onto the few SMs that are idle by then.
-        is_sparse = _SPARSE and team_blocks * splits <= self.target.sm_count
+        is_sparse = team_blocks * splits <= self.target.sm_count
         reserved_bytes = self.target.shared_bytes // 2 + 1024 if is_sparse else 0
         arguments += [
             params.divisor("sizes", self.sizes, "vectors along each axis"),

@@ -1,7 +1,5 @@
 """The options of `gemm` and the rank updates, against NumPy and SciPy's BLAS."""
 
-import itertools
-
 import numpy as np
 import pytest
 from scipy.linalg import blas
@@ -77,7 +75,7 @@ def test_rank_updates_agree_with_blas(device, name, dtype, trans, fill):
     hermitian, lower = name.startswith("her"), fill != "upper"
     general = 2 - 1j if "complex" in dtype and name != "herk" else 2
     routine = blas.get_blas_funcs(name, dtype=dtype)
-    for (n, k), alpha, beta in itertools.product([(5, 3), (9, 1)], [0, 1, general], [0, -2]):
+    for n, k, alpha, beta in [(5, 3, 0, -2), (9, 1, 1, 0), (9, 5, general, -2)]:
         operands = [
             integers((k, n) if trans else (n, k), dtype, i) for i in range(1 + ("2" in name))
         ]

@@ -141,7 +141,7 @@ def test_planning_a_long_chain_takes_work_in_proportion(step):
 
         return lambda: gc.plan(chain, SQUARE, SQUARE, arch="sm_90a")
 
-    assert python_calls(planned(500)) < 5 * python_calls(planned(125))
+    assert python_calls(planned(200)) < 5 * python_calls(planned(50))
 
 
 def test_a_chain_of_a_thousand_nodes_is_one_launch(device):

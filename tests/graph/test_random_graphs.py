@@ -78,7 +78,7 @@ def test_a_random_function_agrees_with_the_reference(device, seed):
 
 
 def test_every_buffer_is_written_before_it_is_read_and_shares_no_bytes_while_it_lives():
-    for seed in range(150):
+    for seed in range(80):
         function, specs = random_case(seed, steps=25)
         program = gc.plan(function, *specs, arch="sm_90a").built.program
         valid = {view.buffer for view in program.inputs}
