@@ -29,6 +29,7 @@ _TILES = (
     (128, 64, 1, "cooperative"),
     (128, 48, 1, "cooperative"),
     (192, 192, 1, "cooperative"),
+    (192, 128, 1, "cooperative"),
     (256, 128, 1, "cooperative"),
     (128, 192, 1, "pingpong"),
     (192, 128, 1, "pingpong"),

@@ -54,12 +54,12 @@ class Estimator:
             ceil_div(steps, slices) * self._occupancy * self._step_ns(tiling, a_bytes + b_bytes)
         )
         store_ns = self._store_ns(tiling, m * n * 4 / self._sum_bytes, slices) + rates.tile_ns
-        store_ns += m * n * 4 / self._sum_bytes * self._arithmetic_ns * (slices == 1)
+        arithmetic_ns = m * n * 4 / self._sum_bytes * self._arithmetic_ns * (slices == 1)
         if tiling.pingpong:
-            period_ns = max(sum_ns, (sum_ns + store_ns) / 2)
+            period_ns = max(sum_ns, (sum_ns + store_ns + arithmetic_ns) / 2)
         else:
-            period_ns = sum_ns + store_ns * (1 - rates.hidden_share)
-        busy_ns = (ceil_div(items, slots) - 1) * period_ns + sum_ns + store_ns
+            period_ns = sum_ns + store_ns * (1 - rates.hidden_share) + arithmetic_ns
+        busy_ns = (ceil_div(items, slots) - 1) * period_ns + sum_ns + store_ns + arithmetic_ns
 
         fetched = a_bytes / tiling.a.sharers + b_bytes / tiling.b.sharers
         fetched *= rates.short_line_factor if tiling.a.line_bytes < 128 else 1
