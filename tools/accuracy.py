@@ -9,7 +9,7 @@ from typing import Any
 import torch
 
 import gencore as gc
-from gencore.tuning.timing import time_calls
+from gencore.tuning.timing import Contender, time_calls
 
 Fill = Callable[[int, int], torch.Tensor]
 SIZE = 1024
@@ -112,7 +112,10 @@ def print_rerouted() -> None:
 
 def _times_us(a: torch.Tensor, b: torch.Tensor) -> list[float]:
     out = gc.gemm(a, b)
-    contenders = [lambda _: gc.gemm(a, b, out=out), lambda _: torch.mm(a, b, out=out)]
+    contenders: list[Contender] = [
+        lambda _: gc.gemm(a, b, out=out),
+        lambda _: torch.mm(a, b, out=out),
+    ]
     for contender in contenders:
         contender(0)
     return time_calls(contenders, 1, torch.cuda.current_stream().cuda_stream, seconds=0.02)
@@ -120,7 +123,7 @@ def _times_us(a: torch.Tensor, b: torch.Tensor) -> list[float]:
 
 if __name__ == "__main__":
     torch.manual_seed(0)
-    with torch.cuda.stream(torch.cuda.Stream()):  # type: ignore[no-untyped-call, unused-ignore]
+    with torch.cuda.stream(torch.cuda.Stream()):
         for table in (print_modes, print_float32, print_rerouted):
             table()
             print()

@@ -109,7 +109,9 @@ def _foldings(geometry: Geometry, config: Config) -> Iterator[tuple[Folded, int]
     whole = folding.fold_strides(geometry) if folds_strides else folding.unfolded(geometry)
     pinned = None if is_wgrad else config.threadblock or config.warp
     for line in [pinned[2]] if pinned else _LINES:
-        count = max(n for n in range(1, max(1, line // geometry.inputs) + 1) if geometry.groups % n == 0)
+        count = max(
+            n for n in range(1, max(1, line // geometry.inputs) + 1) if geometry.groups % n == 0
+        )
         folded = folding.fold_groups(geometry, count) if count > 1 else whole
         inputs = folded.geometry.inputs
         if pinned or line == _LINES[-1] or round_up(inputs, line) < inputs + line // 2:
