@@ -56,8 +56,8 @@ def generate(
                 say(f"{stem}: {notice}", "yellow")
     folder.write(files)
     say(
-        f"Wrote {counted(len(kernels), 'kernel')} of {counted(len(planned), 'instance')} for {arch} "
-        f"as {'.cu and .cubin' if compile else '.cu'} files; see {output / MANIFEST}."
+        f"Wrote {counted(len(kernels), 'kernel')} of {counted(len(planned), 'instance')} for "
+        f"{arch} as {'.cu and .cubin' if compile else '.cu'} files; see {output / MANIFEST}."
     )
 
 

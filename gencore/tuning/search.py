@@ -11,6 +11,7 @@ from gencore.execute.executable import load_kernels
 from gencore.kernel.config import Config
 from gencore.kernel.program import Program
 from gencore.lower import configurations
+from gencore.runtime.gpu import Gpu
 from gencore.tuning import store
 from gencore.tuning.measure import stopwatch_for
 from gencore.tuning.specimen import Specimen
@@ -79,8 +80,13 @@ def search(build: Callable[[Choose], Program], specimen: Specimen) -> list[Tunin
 
 def _search(request: Request, programs: Mapping[Config, Program], specimen: Specimen) -> Tuning:
     untuned = next(iter(programs))
-    with ThreadPoolExecutor(1) as background:
+    with ThreadPoolExecutor(1) as background:  # The data and its reference take as long to make.
+        filled = background.submit(lambda: specimen.arrays)
         background.submit(lambda: specimen.expected)
+        if isinstance(specimen.device, Gpu):  # The emulator runs only those that are judged.
+            kernels = (step.kernel for program in programs.values() for step in program.launches)
+            load_kernels(kernels, specimen.device)
+        filled.result()
         ranked = _rank(programs, specimen)
     for place, candidate in enumerate(ranked):
         if verdict := specimen.judge(programs[candidate.config]):
@@ -102,9 +108,6 @@ def _rank(programs: Mapping[Config, Program], specimen: Specimen) -> list[Candid
     )
     if stopwatch is None:
         return list(map(Candidate, configs))
-    load_kernels(
-        (step.kernel for program in programs.values() for step in program.launches), device
-    )
 
     def race(entrants: list[Config], seconds: float) -> list[Candidate]:
         times = stopwatch.time([programs[config] for config in entrants], seconds)

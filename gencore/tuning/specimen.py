@@ -12,7 +12,7 @@ from gencore.reference import Array, Expected, Metrics, compare
 from gencore.reference.fills import Filler
 from gencore.reference.graph import evaluate
 from gencore.runtime.device import Device
-from gencore.tuning.rig import Rig, place, require_room
+from gencore.tuning.rig import Guarded, Rig, place, require_room
 
 
 @dataclass(frozen=True)
@@ -50,14 +50,24 @@ class Specimen:
     ) -> None:
         require_room(program, device)
         self.device, self.numbers, self._graph = device, numbers, graph
-        drawn = [
-            Filler("normal", seed, view.dtype, view.dtype).draw(view) if array is None else array
-            for seed, (view, array) in enumerate(zip(program.inputs, arrays, strict=True))
-        ]
-        self.inputs = place(program, device, drawn)
-        self.arrays = [placed.read()[0] for placed in self.inputs]  # Strides may repeat elements.
+        self._program, self._given_arrays = program, arrays
         given = given_outputs or [False] * len(graph.outputs)
         self._written = list(map(_written, graph.outputs, given))
+
+    @functools.cached_property
+    def inputs(self) -> list[Guarded]:
+        """On the device."""
+        pairs = enumerate(zip(self._program.inputs, self._given_arrays, strict=True))
+        arrays = [
+            Filler("normal", seed, view.dtype, view.dtype).draw(view) if array is None else array
+            for seed, (view, array) in pairs
+        ]
+        return place(self._program, self.device, arrays)
+
+    @functools.cached_property
+    def arrays(self) -> list[Array]:
+        """The inputs as the device has them, since strides may repeat elements."""
+        return [placed.read()[0] for placed in self.inputs]
 
     @functools.cached_property
     def expected(self) -> list[Expected]:

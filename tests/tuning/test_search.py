@@ -33,7 +33,6 @@ def wider_is_faster(monkeypatch):
         ]
 
     monkeypatch.setattr(search, "stopwatch_for", lambda *_: SimpleNamespace(time=time))
-    monkeypatch.setattr(search, "load_kernels", lambda *_: None)
 
 
 def plan(a=ONES, config=PINNED):
