@@ -6,10 +6,46 @@ from typing import NamedTuple
 
 from gencore.core.arithmetic import ceil_div, round_up
 from gencore.core.dtypes import F32, F64, FP8, S8, S32, DType
+from gencore.core.tensor import Shape
 from gencore.ops.problem import Precision
 
 _WORDS, _DOUBLES, _FMA = "mma/words.cuh.j2", "mma/doubles.cuh.j2", "mma/fma.cuh.j2"
 WARP_THREADS = 32
+
+# Few enough that a stream of new shapes soon stops compiling.
+_WORD_TILES = (  # k counts bytes.
+    ((128, 256, 128), (64, 64, 128)),
+    ((128, 128, 64), (64, 64, 64)),
+    ((64, 64, 64), (32, 16, 64)),
+    ((16, 32, 128), (16, 32, 32)),
+    ((16, 16, 32), (16, 16, 32)),
+)
+_DOUBLE_TILES: dict[int, tuple[tuple[Shape, Shape], ...]] = {  # By the bytes of a sum.
+    8: (
+        ((128, 128, 16), (64, 32, 16)),
+        ((128, 64, 16), (32, 32, 16)),
+        ((96, 48, 32), (32, 24, 16)),
+        ((64, 64, 16), (32, 32, 16)),
+        ((32, 16, 32), (32, 16, 8)),
+        ((16, 16, 8), (16, 16, 8)),
+    ),
+    16: (
+        ((128, 64, 16), (32, 32, 16)),
+        ((64, 64, 8), (32, 32, 8)),
+        ((32, 32, 8), (32, 16, 8)),
+        ((32, 16, 16), (32, 16, 4)),
+    ),
+}
+_FMA_TILES: dict[int, tuple[tuple[Shape, Shape], ...]] = {
+    4: (
+        ((128, 64, 16), (64, 32, 16)),
+        ((64, 32, 32), (32, 32, 16)),
+        ((32, 16, 64), (32, 16, 16)),
+        ((16, 16, 16), (16, 16, 16)),
+    ),
+    8: (((64, 64, 8), (32, 32, 8)), ((32, 16, 32), (32, 16, 8)), ((16, 16, 8), (16, 16, 8))),
+    16: (((32, 32, 8), (16, 16, 8)),),
+}
 
 
 class Layout(NamedTuple):
@@ -45,6 +81,11 @@ class Multiplier:
         return self.template == _FMA
 
     @property
+    def swaps_lanes(self) -> bool:
+        """Whether lanes sum for each other, which pays where shared memory is the limit."""
+        return self.is_fma and self.accumulator is F32
+
+    @property
     def headers(self) -> list[str]:
         """The primitives that it calls."""
         return [] if self.is_fma else ["arch/matrices.cuh", "arch/mma_sync.cuh"]
@@ -71,14 +112,29 @@ class Multiplier:
             return 2 if self.accumulator is F32 else 1
         return (32 if self.template == _WORDS else 64) // self.dtype.size_bytes
 
+    @property
+    def tiles(self) -> tuple[tuple[Shape, Shape], ...]:
+        """The (threadblock, warp) shapes that are tried when a configuration gives none."""
+        if self.is_fma:
+            return _FMA_TILES[self.accumulator.size_bytes]
+        if self.template == _DOUBLES:
+            return _DOUBLE_TILES[self.dtype.size_bytes]
+        size_bytes = self.dtype.size_bytes
+        return tuple(
+            ((m, n, k // size_bytes), (warp_m, warp_n, warp_k // size_bytes))
+            for (m, n, k), (warp_m, warp_n, warp_k) in _WORD_TILES
+        )
+
+    def operand_bytes(self, rows: int, columns: int) -> int:
+        """What a lane reads for one atom of a warp's tile."""
+        if self.is_fma:
+            return (rows // 8 + columns // 4) * self.atom_k * self.accumulator.size_bytes
+        return (rows + columns) * self.atom_k * self.dtype.size_bytes // WARP_THREADS
+
     def registers(self, rows: int, columns: int) -> int:
         """Of a thread: the sums of a warp's tile, and an atom's operands."""
         sums_bytes = rows * columns * self.accumulator.size_bytes // WARP_THREADS
-        if self.is_fma:
-            operand_bytes = (rows // 8 + columns // 4) * self.atom_k * self.accumulator.size_bytes
-        else:
-            operand_bytes = (rows + columns) * self.atom_k * self.dtype.size_bytes // WARP_THREADS
-        return (sums_bytes + operand_bytes) // 4
+        return (sums_bytes + self.operand_bytes(rows, columns)) // 4
 
     def run_bytes(self, k_major: bool) -> int:
         """How much of each line the lanes that are served together read."""

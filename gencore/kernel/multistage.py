@@ -15,7 +15,7 @@ from gencore.kernel.parts import Part, check_stages, headers_of, tile_name
 from gencore.kernel.target import Target
 
 _MAX_WARPS = 16
-_MAX_RESIDENT_BLOCKS = 8
+_MAX_RESIDENT_BLOCKS = 16
 _USEFUL_STAGES = 6
 _FILE_REGISTERS = 2**14  # In each of an SM's four quarters, among which warps are dealt out.
 _MAX_REGISTERS = 255

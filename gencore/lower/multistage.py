@@ -17,13 +17,6 @@ from gencore.lower.multistage_cost import Estimator
 from gencore.lower.product import Candidate, Product
 from gencore.lower.tilings import legal
 
-# By the bytes of a sum: (m, n, the depth in bytes, a warp's m, a warp's n). Few enough that a
-# stream of new shapes soon stops compiling.
-_TILES = {
-    4: ((128, 128, 64, 64, 64), (64, 64, 64, 32, 32), (32, 32, 64, 16, 16)),
-    8: ((128, 64, 128, 64, 32), (64, 64, 128, 32, 32), (32, 32, 128, 16, 16)),
-    16: ((64, 64, 128, 32, 32), (32, 32, 128, 16, 16)),
-}
 _FP8_CAPABILITY = 89
 
 
@@ -100,10 +93,7 @@ def _shapes(
         m, n, k = config.warp
         yield (2 * m, 2 * n, k), (m, n, k)
     else:
-        for m, n, depth_bytes, warp_m, warp_n in _TILES[multiplier.accumulator.size_bytes]:
-            unit = multiplier.accumulator if multiplier.is_fma else multiplier.dtype
-            k = depth_bytes // unit.size_bytes
-            yield (m, n, k), (warp_m, warp_n, k)
+        yield from multiplier.tiles
 
 
 def _launches(tiling: Tiling, stages: int, target: Target, product: Product) -> list[Launch]:
