@@ -20,8 +20,10 @@ from scipy.optimize import least_squares
 
 from gencore.core.dtypes import dtype_of
 from gencore.kernel.config import Config
-from gencore.lower import rates, specialized
+from gencore.kernel.target import Target
+from gencore.lower import multistage, rates, specialized
 from gencore.lower.problems import products_of
+from gencore.lower.product import Product
 
 Array = np.ndarray[Any, np.dtype[np.float64]]
 NAMES = [field.name for field in dataclasses.fields(rates.RATES)]
@@ -50,11 +52,18 @@ class Contest(NamedTuple):
         return np.append(weights * (errors - level), [level, 5 * loss])
 
 
+def estimator(product: Product, config: Config, target: Target) -> Callable[[], float]:
+    """Gives the estimate of a whole configuration, with RATES as they are at the time."""
+    if config.kernel == "specialized":
+        return next(specialized.choices(product, config, target))[0]
+    return lambda: next(multistage.candidates(product, config, target)).estimate_ns
+
+
 def read_contests(path: Path) -> list[Contest]:
-    """The `specialized` kernel's times in one file."""
+    """The two matrix kernels' times in one file."""
     measured: defaultdict[str, dict[Config, float]] = defaultdict(dict)
     for result in read_results(path):
-        if "'specialized'" in result.config and result.gencore_us:
+        if re.search("'specialized'|'multistage'", result.config) and result.gencore_us:
             fields = re.findall(r"(\w+)=(\(.*?\)|'.*?'|\d+)", result.config)
             config = Config(**{name: ast.literal_eval(value) for name, value in fields})
             measured[result.row][config] = 1000 * result.gencore_us
@@ -65,7 +74,7 @@ def read_contests(path: Path) -> list[Contest]:
             Row("", operation, dtype_of(dtype), sizes, "", None, 0)
         )
         product = products_of(problem, operands, epilogue)[0][0]
-        estimators = [next(specialized.choices(product, config, target))[0] for config in times_ns]
+        estimators = [estimator(product, config, target) for config in times_ns]
         contests.append(Contest(estimators, np.array([*times_ns.values()])))
     return contests
 
@@ -84,7 +93,7 @@ def fit(contests: list[Contest]) -> None:
 def main(paths: list[str]) -> None:
     contests = [contest for path in paths for contest in read_contests(Path(path))]
     if not contests:
-        sys.exit(f"There are no timings of the specialized kernel to fit.\n\n{__doc__}")
+        sys.exit(f"There are no timings of a matrix kernel to fit.\n\n{__doc__}")
     before = np.mean([contest.loss() for contest in contests])
     fit(contests)
     after = np.mean([contest.loss() for contest in contests])

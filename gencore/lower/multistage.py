@@ -31,24 +31,19 @@ def candidates(product: Product, config: Config, target: Target) -> Iterator[Can
             f"{product.a.dtype} needs sm_{_FP8_CAPABILITY} or later, not {target.arch}. "
             "Convert the operands to float16."
         )
-    estimator = Estimator(product, target)
+    sum_dtype = Multiplier.of(product.a.dtype, product.precision).accumulator
+    estimator, room_bytes = Estimator(product, sum_dtype, target), product.workspace_budget_bytes
     for tiling in _tilings_of(product, config):
-        (m, n, k), sum_dtype = tiling.threadblock, tiling.multiplier.accumulator
-        stages = config.stages or tiling.default_stages(target)
+        (m, n, k), stages = tiling.threadblock, config.stages or tiling.default_stages(target)
         tiles, steps = product.tiles(m, n), product.steps(k)
+        # The splits that are tried fill these slots once, twice and three times.
+        slots = target.sm_count * ceil_div(tiling.resident_blocks(stages, target), 3)
         main = functools.partial(_launches, tiling, stages, target)
         for slices in split_k.slice_counts(
-            product,
-            sum_dtype,
-            tiles,
-            steps,
-            k,
-            target.sm_count,
-            config.split_k,
-            product.workspace_budget_bytes,
+            product, sum_dtype, tiles, steps, k, slots, config.split_k, room_bytes
         ):
             yield Candidate(
-                estimator.main_ns(tiling, stages, tiles, steps, slices)
+                estimator.main_ns(tiling, stages, slices)
                 + split_k.finish_ns(product, sum_dtype, slices),
                 functools.partial(split_k.split, product, sum_dtype, slices, target, main),
             )
@@ -56,14 +51,11 @@ def candidates(product: Product, config: Config, target: Target) -> Iterator[Can
 
 def stand_in(product: Product, target: Target) -> list[Launch]:
     """The best launch for a guarded product, with the slices that it has, and any finish."""
-    estimator = Estimator(product, target)
-
-    def estimate_ns(tiling: Tiling) -> float:
-        m, n, k = tiling.threadblock
-        stages, tiles = tiling.default_stages(target), product.tiles(m, n)
-        return estimator.main_ns(tiling, stages, tiles, product.steps(k), product.slices)
-
-    tiling = min(_tilings_of(product, Config()), key=estimate_ns)
+    estimator = Estimator(product, product.a.dtype, target)
+    tiling = min(
+        _tilings_of(product, Config()),
+        key=lambda each: estimator.main_ns(each, each.default_stages(target), product.slices),
+    )
     return _launches(tiling, tiling.default_stages(target), target, product)
 
 
@@ -129,7 +121,8 @@ def _launches(tiling: Tiling, stages: int, target: Target, product: Product) -> 
         block_bytes(resident + 1, target) + 256,
     )
     spec.check(target)
-    if guard:  # It seldom runs, and every block costs time even so.
+    # Starting a block takes time, which matters if it seldom runs or is a single warp.
+    if guard or tiling.warps == 1:
         blocks = min(blocks, resident * target.sm_count)
     arguments = [each for part in parts for each in part.arguments] + arguments + guard_arguments
     launch = Launch.of(spec, target.arch, blocks, arguments, spec.config(product.slices))

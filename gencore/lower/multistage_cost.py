@@ -1,50 +1,70 @@
-"""How long the `multistage` kernel takes, with constants fitted to measurements on an H100."""
-
-import math
+"""How long the `multistage` kernel takes: the slowest of its resources, and a little more."""
 
 from gencore.core.arithmetic import ceil_div
-from gencore.core.dtypes import F64, FP8
-from gencore.kernel.multipliers import Multiplier
+from gencore.core.dtypes import F32, F64, FP8
+from gencore.kernel.multipliers import WARP_THREADS, Multiplier
 from gencore.kernel.multistage import Tiling
-from gencore.kernel.target import Target
-from gencore.lower.product import Product
+from gencore.lower.cost import ProductCost, slowest
+from gencore.lower.rates import RATES
+
+_SCHEDULERS = 4  # Of an SM. Each has its own warps and its own share of the arithmetic.
 
 
-class Estimator:
+class Estimator(ProductCost):
     """Estimates for the tilings of one product."""
 
-    def __init__(self, product: Product, target: Target) -> None:
-        self._target = target
-        self._occupancy = product.occupancy
-        self._output_bytes = product.epilogue.views[0].dtype.size_bytes
-        outputs = math.prod(product.batches) * product.rows * product.columns
-        self._memory_bytes = (
-            product.a.size_bytes + product.b.size_bytes + outputs * self._output_bytes
-        )
+    def main_ns(self, tiling: Tiling, stages: int, slices: int) -> float:
+        """The main launch. An SM takes `turns` tiles, `resident` of them side by side."""
+        product, rates, (m, n, k) = self._product, RATES, tiling.threadblock
+        items = product.tiles(m, n) * slices
+        turns = ceil_div(items, self._target.sm_count)
+        resident = min(turns, tiling.resident_blocks(stages, self._target))
+        steps = ceil_div(product.steps(k), slices) * self._occupancy
+        lines = min(m, product.rows) + min(n, product.columns)
+        depth_bytes = min(k, product.terms) * tiling.multiplier.dtype.size_bytes
+        step_bytes = lines * depth_bytes * (rates.short_copy_factor if depth_bytes < 128 else 1)
 
-    def main_ns(self, tiling: Tiling, stages: int, tiles: int, steps: int, slices: int) -> float:
-        """The main launch, for `tiles` tiles of `steps` steps each."""
-        (m, n, k), multiplier = tiling.threadblock, tiling.multiplier
-        turns = ceil_div(tiles * slices, self._target.sm_count)
-        waves = ceil_div(turns, tiling.resident_blocks(stages, self._target))
-        depth = ceil_div(steps, slices) * self._occupancy
-        multiply_ns = m * n * k / _products_per_ns(multiplier)
-        copy_ns = (m + n) * k * multiplier.dtype.size_bytes / 45
-        issue_ns = (tiling.a.copies + tiling.b.copies) * tiling.warps * 1.2
-        step_ns = (multiply_ns**3 + copy_ns**3) ** (1 / 3) + issue_ns
-        latency_ns = max(150, 1400 / stages)
-        store_ns = m * n * self._output_bytes / 40
-        busy_ns = max(turns * step_ns, waves * latency_ns) * depth + waves * (1000 + store_ns)
-        return 1200 + max(busy_ns, self._memory_bytes / 2600)
+        # Few warps leave gaps between their instructions, and one alone has nobody to fill them.
+        issue_ns = _issue_ns(tiling)
+        crowd = ceil_div(resident * tiling.warps, _SCHEDULERS)
+        shared_ns = issue_ns * tiling.warps / _SCHEDULERS * (1 + rates.gap_share / crowd)
+        step_ns = slowest(rates.warp_norm, shared_ns, step_bytes / rates.copied_bytes)
+        is_held = tiling.a.held_registers or tiling.b.held_registers
+        wait_ns = rates.held_latency_ns if is_held else rates.copy_latency_ns / (stages - 1)
+        alone_ns = slowest(rates.warp_norm, issue_ns + rates.barrier_ns, wait_ns)
+
+        elements = m * n * self._sides
+        store_bytes = elements * (self._element_bytes if slices == 1 else self._sum_bytes)
+        store_ns = store_bytes / rates.block_store_bytes + elements * self._arithmetic_ns
+        store_ns += rates.warp_ns * tiling.warps
+        edges_ns = rates.block_ns + elements / tiling.warps / rates.warp_elements
+        busy_ns = slowest(
+            rates.turns_norm,
+            turns * (steps * step_ns + store_ns),
+            turns / resident * (steps * alone_ns + store_ns + edges_ns),
+        )
+        memory_ns = self._memory_ns(m, n, slices, min(items, self._target.sm_count))
+        return rates.launch_ns + slowest(rates.overlap_norm, busy_ns, memory_ns * rates.memory_factor)
+
+
+def _issue_ns(tiling: Tiling) -> float:
+    """How long one warp's step occupies its scheduler."""
+    (m, n, k), multiplier = tiling.warp, tiling.multiplier
+    read_bytes = multiplier.operand_bytes(m, n) * WARP_THREADS * k / multiplier.atom_k
+    narrow = sum(tile.held_registers for tile in (tiling.a, tiling.b))
+    copies_ns = (tiling.a.copies + tiling.b.copies) * RATES.copy_ns + narrow * RATES.held_copy_ns
+    multiply_ns = m * n * k * _SCHEDULERS / _products_per_ns(multiplier)
+    return slowest(RATES.warp_norm, multiply_ns, read_bytes / RATES.read_bytes) + copies_ns
 
 
 def _products_per_ns(multiplier: Multiplier) -> float:
     """What one SM multiplies, of elements of its type."""
     dtype = multiplier.dtype
     if multiplier.is_fma:
-        real_products = 100 if dtype.real is F64 else 170
+        real_products = RATES.fma_products / (2 if dtype.real is F64 else 1)
     elif dtype.real is F64:
-        real_products = 240
+        real_products = RATES.double_products
     else:
-        real_products = 1600 if dtype in FP8 else 4000 // dtype.size_bytes
+        converts = dtype in FP8 or dtype is F32
+        real_products = RATES.word_bytes / dtype.size_bytes / (2 if converts else 1)
     return real_products / (4 if dtype.kind == "complex" else 1)

@@ -1,41 +1,23 @@
 """How long the `specialized` kernel takes: the slowest of its resources, and a little more."""
 
-import math
-
 from gencore.core.arithmetic import ceil_div
 from gencore.core.dtypes import DType
-from gencore.kernel.epilogue import instructions, vector_width
+from gencore.kernel.epilogue import vector_width
 from gencore.kernel.fragment_driver import runs_on_fragments, scattered_piece, tma_can_store
 from gencore.kernel.specialized import Tiling
 from gencore.kernel.target import Target
+from gencore.lower.cost import ProductCost, slowest
 from gencore.lower.product import Product
 from gencore.lower.rates import RATES
 
-_INSTRUCTIONS_PER_NS = 130  # Of an epilogue's arithmetic, on one SM.
-_HIDDEN = 4  # Instructions for each element that the rates of storing already cover.
 
-
-def _slowest(norm: float, *times_ns: float) -> float:
-    return float(sum(time**norm for time in times_ns) ** (1 / norm))
-
-
-class Estimator:
+class Estimator(ProductCost):
     """Estimates for the tilings of one product."""
 
     def __init__(self, product: Product, sum_dtype: DType, target: Target) -> None:
+        super().__init__(product, sum_dtype, target)
         epilogue = product.epilogue
-        self._product, self._target, self._sum_bytes = product, target, sum_dtype.size_bytes
-        self._occupancy = product.occupancy
-        self._a_bytes, self._b_bytes = product.a.size_bytes, product.b.size_bytes
-        if product.a == product.b:
-            self._a_bytes = self._b_bytes = product.a.size_bytes // 2
-        full = [view for view in epilogue.views if view.strides[-1] and any(view.strides[:-1])]
-        self._element_bytes = sum(view.dtype.size_bytes for view in full or epilogue.views[:1])
-        triangle = epilogue.triangle
-        self._sides = 2 if triangle and triangle.mirror else 1
-        self._outputs = math.prod(epilogue.shape) * (self._sides / 2 if triangle else 1)
         self._by_tma = tma_can_store(epilogue)
-        self._arithmetic_ns = max(0, instructions(epilogue) - _HIDDEN) / _INSTRUCTIONS_PER_NS
         self._may_realign = runs_on_fragments(epilogue)
         self._piece = scattered_piece(epilogue)
         self._has_vectors = vector_width(epilogue) > 1
@@ -65,32 +47,24 @@ class Estimator:
         fetched *= rates.short_line_factor if tiling.a.line_bytes < 128 else 1
         l2_ns = tiles * tiling.cluster_blocks * steps * self._occupancy * fetched / rates.l2_bytes
 
-        # A line that several clusters read is likely to be wanted in both halves of L2.
-        a_readers = ceil_div(product.columns, n * tiling.a.sharers)
-        b_readers = ceil_div(product.rows, m * tiling.b.sharers)
-        memory_bytes = sum(
-            size_bytes * (1 + rates.rereading_share * (1 - 1 / readers))
-            for size_bytes, readers in ((self._a_bytes, a_readers), (self._b_bytes, b_readers))
-        )
-        memory_bytes += self._outputs * self._element_bytes * rates.output_share * (slices == 1)
         blocks = min(items, slots) * tiling.cluster_blocks
-        memory_ns = memory_bytes / min(rates.memory_bytes, rates.block_memory_bytes * blocks)
+        memory_ns = self._memory_ns(m * tiling.b.sharers, n * tiling.a.sharers, slices, blocks)
         start_ns = rates.start_ns + rates.cluster_ns * (tiling.cluster_blocks > 1)
-        return start_ns + _slowest(
-            rates.memory_norm, _slowest(rates.l2_norm, busy_ns, l2_ns), memory_ns
+        return start_ns + slowest(
+            rates.memory_norm, slowest(rates.l2_norm, busy_ns, l2_ns), memory_ns
         )
 
     def _step_ns(self, tiling: Tiling, landing_bytes: float) -> float:
         (m, n, k), scheme, atom_n = tiling.threadblock, tiling.scheme, tiling.atom.n
         mma_ns = len(scheme.products) * m * n * k * scheme.a.size_bytes / RATES.product_bytes
-        mma_ns *= _slowest(RATES.step_norm, 1, (RATES.narrow_columns + atom_n) / (2 * atom_n))
+        mma_ns *= slowest(RATES.step_norm, 1, (RATES.narrow_columns + atom_n) / (2 * atom_n))
         if tiling.pingpong or tiling.consumers == 1:
             mma_ns += RATES.step_ns + scheme.promoted * RATES.promotion_ns * m * n / (64 * atom_n)
         mma_ns += RATES.a_multicast_ns * (tiling.a.sharers > 1)
         mma_ns += RATES.b_multicast_ns * (tiling.b.sharers > 1)
         stage_bytes = tiling.a.size_bytes + tiling.b.size_bytes
         stages = max(2, (self._target.shared_bytes - 2**15) // stage_bytes)
-        return _slowest(
+        return slowest(
             RATES.step_norm,
             mma_ns,
             landing_bytes / RATES.landing_bytes,
