@@ -44,7 +44,9 @@ class Estimator(ProductCost):
             turns / resident * (steps * alone_ns + store_ns + edges_ns),
         )
         memory_ns = self._memory_ns(m, n, slices, min(items, self._target.sm_count))
-        return rates.launch_ns + slowest(rates.overlap_norm, busy_ns, memory_ns * rates.memory_factor)
+        return rates.launch_ns + slowest(
+            rates.overlap_norm, busy_ns, memory_ns * rates.memory_factor
+        )
 
 
 def _issue_ns(tiling: Tiling) -> float:
