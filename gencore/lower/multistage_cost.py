@@ -30,7 +30,7 @@ class Estimator(ProductCost):
         shared_ns = issue_ns * tiling.warps / _SCHEDULERS * (1 + rates.gap_share / crowd)
         step_ns = slowest(rates.warp_norm, shared_ns, step_bytes / rates.copied_bytes)
         is_held = tiling.a.held_registers or tiling.b.held_registers
-        wait_ns = rates.held_latency_ns if is_held else rates.copy_latency_ns / (stages - 1)
+        wait_ns = rates.held_latency_ns if is_held else rates.copy_latency_ns / max(1, stages - 1)
         alone_ns = slowest(rates.warp_norm, issue_ns + rates.barrier_ns, wait_ns)
 
         elements = m * n * self._sides
