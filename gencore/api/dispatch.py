@@ -3,6 +3,7 @@
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
+from math import gcd
 from typing import Any
 from weakref import WeakSet
 
@@ -10,7 +11,7 @@ from gencore.api.arguments import SEQUENCES, Arguments
 from gencore.api.build import Built
 from gencore.api.signature import READERS, is_number, read_any
 from gencore.core.errors import InvalidProblemError
-from gencore.core.tensor import TensorSpec
+from gencore.core.tensor import VECTOR_BYTES, TensorSpec
 from gencore.execute.call import Call
 from gencore.execute.devices import select_device
 from gencore.execute.routes import route
@@ -20,13 +21,13 @@ from gencore.tuning.store import chooser
 KEPT_SIGNATURES = 1024
 """For each function or plan. Past that the oldest goes; its kernels stay compiled."""
 
-_Ready = tuple[Hashable, Any, Any]
-"""A form of arguments, a matcher that recognises them, and a call's `run`.
+_Ready = tuple[Hashable, Any, Any, Any]
+"""A form of arguments, a matcher that recognises them, what reads their addresses, and `run`.
 
 A repeated call is matched without a signature. The first two are None where that cannot be done.
 """
 
-_NO_SHORTCUT: _Ready = (None, None, None)
+_NO_SHORTCUT: _Ready = (None, None, None, None)
 _DISPATCHERS: "WeakSet[Dispatcher]" = WeakSet()
 
 
@@ -66,10 +67,12 @@ class Dispatcher:
             arguments += tuple(out) if type(out) in SEQUENCES else (out,)
         if workspace is not None:
             arguments += (workspace,)
-        form = (device, len(args), len(arguments), workspace is None, *kwargs)
-        latest_form, match, run = self._latest
-        if form == latest_form and (addresses := match(arguments)):
-            return run(arguments, addresses, stream)
+        form = (device, len(args), len(arguments), workspace is None, (*kwargs,) if kwargs else ())
+        latest_form, matches, address, run = self._latest
+        if form == latest_form and matches(*arguments):
+            addresses = [*map(address, arguments)]
+            if not gcd(*addresses) % VECTOR_BYTES:
+                return run(arguments, addresses, stream)
 
         values: list[Any] = []
         parts: list[Hashable] = [form]
@@ -95,10 +98,10 @@ class Dispatcher:
                 key = branch.key(key, values, device)
             # For host arrays without device=, the environment is read on every call.
             match = None if branch.on_host and device is None else call.matcher(arguments)
-            entry = (form if match else None, match, call.run)
+            entry = (form if match else None, match, call.address, call.run)
             self._keep(key, entry)
         self._latest = entry
-        return entry[2](arguments, values, stream)
+        return entry[3](arguments, values, stream)
 
     @staticmethod
     def forget() -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 from gencore.core.dtypes import S8
 from gencore.core.errors import InvalidProblemError
-from gencore.core.tensor import Buffer, TensorSpec, View, contiguous_strides
+from gencore.core.tensor import VECTOR_BYTES, Buffer, TensorSpec, View, contiguous_strides
 from gencore.execute.executable import WORKSPACE, Executable
 from gencore.execute.operands import Operand, Placement, check_workspace, check_writable
 from gencore.kernel.program import Program
@@ -38,6 +38,7 @@ class Call:
         """`numbers` are positions among the arguments. `presets` are the remaining scalars."""
         self._device, self._operands = device, operands
         self._adapter, self._ordinal = operands[0].adapter, operands[0].array.ordinal
+        self.address = self._adapter.address
         self._current_stream = self._adapter.stream_reader(self._ordinal)
         self._written = [operand for operand in operands if operand.role != "input"]
 
@@ -77,7 +78,7 @@ class Call:
             else:
                 with self._adapter.using(handle, self._ordinal):
                     new = self._allocate()
-            values += map(self._adapter.address, new)
+            values += map(self.address, new)
             arrays = (*new, *arguments)
         for enqueue in _bound(self, *values):
             enqueue(handle)
@@ -86,10 +87,11 @@ class Call:
         return self._results(arrays)
 
     def matcher(self, arguments: tuple[Any, ...]) -> Matcher | None:
-        """Recognises arguments like these, if they are all arrays of a library that can."""
-        if type(self) is Call and len(self._operands) == len(arguments):
-            return self._adapter.matcher(arguments)
-        return None
+        """Recognises arguments like these, if all are aligned arrays of a library that can."""
+        if type(self) is not Call or len(self._operands) != len(arguments):
+            return None
+        is_aligned = not any(operand.array.address % VECTOR_BYTES for operand in self._operands)
+        return self._adapter.matcher(arguments) if is_aligned else None
 
     def _allocate(self) -> list[Any]:
         try:

@@ -20,7 +20,7 @@ from gencore.runtime.driver import check
 T = TypeVar("T")
 
 _OLDEST_CAPABILITY = 80
-_KEPT_LAUNCH_CONFIGS = 4096
+_KEPT_STREAMS = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,29 +84,29 @@ class Gpu:
     def binder(self, launch: Launch) -> Binder:
         """Gives, for the bytes of `Params`, the function that launches."""
         function, blocks = self._functions[launch.kernel], launch.blocks
+        config_for = functools.lru_cache(_KEPT_STREAMS)(
+            functools.partial(_launch_config, function, blocks)
+        )
+        handle, current_context, launch_kernel = (
+            function.handle,
+            cuda.cuCtxGetCurrent,
+            cuda.cuLaunchKernelEx,
+        )
+
+        def enqueue(arguments: object, address: int, stream: int) -> None:
+            # The same test as in `call`, which spares every launch a frame.
+            if int(current_context()[1] or 0) != self._context_address:
+                return self.call(enqueue, arguments, address, stream)
+            (status,) = launch_kernel(config_for(stream), handle, address, 0)
+            if status:
+                raise driver.failure(status, f"launch {function.kernel.spec.name} on {self}")
+            return None
 
         def bind(params: bytes, _: object) -> Enqueue:
-            arguments = ctypes.c_char_p(
-                params
-            )  # A list of one pointer, which keeps `params` alive.
-            return functools.partial(
-                self._launch, function, blocks, arguments, ctypes.addressof(arguments)
-            )
+            arguments = ctypes.c_char_p(params)  # A list of one pointer. It keeps `params` alive.
+            return functools.partial(enqueue, arguments, ctypes.addressof(arguments))
 
         return bind
-
-    def _launch(
-        self, function: _Function, blocks: int, arguments: object, address: int, stream: int
-    ) -> None:
-        if (
-            int(cuda.cuCtxGetCurrent()[1] or 0) != self._context_address
-        ):  # Spares a frame of `call`.
-            return self.call(self._launch, function, blocks, arguments, address, stream)
-        config = _launch_config(function, blocks, stream)
-        (status,) = cuda.cuLaunchKernelEx(config, function.handle, address, 0)
-        if status:
-            raise driver.failure(status, f"launch {function.kernel.spec.name} on {self}")
-        return None
 
     def _read_target(self) -> Target:
         major, minor = (
@@ -165,7 +165,6 @@ def _attribute(name: str) -> Any:
     return attribute
 
 
-@functools.lru_cache(maxsize=_KEPT_LAUNCH_CONFIGS)
 def _launch_config(function: _Function, blocks: int, stream: int) -> Any:
     """One for each stream, so that threads share it without changing it."""
     config, spec = cuda.CUlaunchConfig(), function.kernel.spec

@@ -11,8 +11,8 @@ from gencore.core.errors import DeviceError
 from gencore.core.tensor import VECTOR_BYTES, TensorSpec
 from gencore.runtime.arrays.array import Array
 
-Matcher = Callable[[tuple[Any, ...]], list[int] | None]
-"""Gives the addresses of arrays that it recognises, or else None."""
+Matcher = Callable[..., bool]
+"""Whether its arguments have the signatures of certain arrays, alignment aside."""
 
 
 class Adapter(abc.ABC):

@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import math
 from collections.abc import Callable, Hashable
 from typing import Any
 
@@ -68,19 +67,12 @@ class _PyTorch(Adapter):
     def matcher(self, arrays: tuple[Any, ...]) -> Matcher | None:
         # torch.compile's check of types, devices, shapes, strides, lazy views and requires_grad.
         guards = getattr(torch._C._dynamo.guards, "TensorGuards", None)
-        address = self.address
-        if guards is None or math.gcd(*map(address, arrays)) % VECTOR_BYTES:
+        if guards is None:
             return None
-        check = guards(*arrays, dynamic_dims_sizes=None, dynamic_dims_strides=None).check
-        requires_grad = any(array.requires_grad for array in arrays)
-
-        def match(arrays: tuple[Any, ...]) -> list[int] | None:
-            if not check(*arrays) or (requires_grad and torch.is_grad_enabled()):
-                return None
-            addresses = [*map(address, arrays)]
-            return None if math.gcd(*addresses) % VECTOR_BYTES else addresses
-
-        return match
+        check: Matcher = guards(*arrays, dynamic_dims_sizes=None, dynamic_dims_strides=None).check
+        if any(array.requires_grad for array in arrays):
+            return lambda *others: not torch.is_grad_enabled() and check(*others)
+        return check
 
     def allocator(self, spec: TensorSpec, ordinal: int | None) -> Callable[[], Any]:
         device = torch.device("cpu") if ordinal is None else torch.device("cuda", ordinal)
