@@ -22,7 +22,11 @@ class Estimator(ProductCost):
         self._piece = scattered_piece(epilogue)
         self._has_vectors = vector_width(epilogue) > 1
         self._has_full_input = (
-            self._has_vectors and not triangle and any(load.view in full for load in epilogue.loads)
+            self._has_vectors
+            and not epilogue.triangle
+            and any(
+                load.view.strides[-1] and any(load.view.strides[:-1]) for load in epilogue.loads
+            )
         )
 
     def main_ns(self, tiling: Tiling, tiles: int, steps: int, slices: int) -> float:
