@@ -1,0 +1,119 @@
+"""Times whole applications on gencore beside PyTorch's own kernels. Needs torchvision and a GPU.
+
+python tools/applications.py [newton-schulz] [resnet-bfloat16] [resnet-float32]
+"""
+
+import copy
+import runpy
+import sys
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import torch
+from torchvision.models import resnet50
+
+import gencore.torch
+
+BATCH = 128
+ROUNDS = 6
+
+
+def captured(work: Callable[[], object]) -> Any:
+    """The work as a CUDA graph, after runs that compile, search and allocate."""
+    graph, stream = torch.cuda.CUDAGraph(), torch.cuda.Stream()
+    stream.wait_stream(torch.cuda.current_stream())
+    with torch.cuda.stream(stream):
+        for _ in range(2):
+            work()
+    with torch.cuda.graph(graph, stream=stream):
+        work()
+    return graph
+
+
+def times(contenders: dict[str, Callable[[], object]]) -> str:
+    """Median times of replays in turn, in alternating order. The first contender is gencore."""
+    graphs = {name: captured(work) for name, work in contenders.items()}
+    spans: dict[str, list[float]] = {name: [] for name in graphs}
+    for number in range(ROUNDS):
+        for name in reversed(graphs) if number % 2 else graphs:
+            start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+            graphs[name].replay()  # The clock settles to this contender's power.
+            start.record()
+            graphs[name].replay()
+            end.record()
+            end.synchronize()
+            spans[name].append(start.elapsed_time(end))
+    (_, ours), *peers = ((name, median(each)) for name, each in spans.items())
+    others = (f"{name} {ms:.2f} ms ({ms / ours:.2f}x)" for name, ms in peers)
+    return ", ".join([f"gencore {ours:.2f} ms", *others])
+
+
+def newton_schulz() -> Iterator[str]:
+    example = runpy.run_path(str(Path(__file__).parents[1] / "examples" / "newton_schulz.py"))
+    a, b, c = (example[name] for name in "ABC")
+
+    def iterate_with_addmm(x: Any) -> Any:
+        gram = x @ x.mT
+        return torch.addmm(x, torch.addmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
+
+    x = torch.randn(4096, 4096, dtype=torch.bfloat16, device="cuda")
+    iterations = {
+        "gencore": example["iterate"],
+        "matmul": example["iterate_with_matmul"],
+        "addmm": iterate_with_addmm,
+    }
+    yield times({n: partial(example["orthogonalize"], x, each) for n, each in iterations.items()})
+
+
+def resnet(dtype: Any) -> Iterator[str]:
+    """Channels-last SGD steps. bfloat16 is autocast's, and float32 has TF32 off."""
+    with torch.device("cuda"):
+        original = resnet50().to(memory_format=torch.channels_last)
+        images = torch.randn(BATCH, 224, 224, 3).permute(0, 3, 1, 2)
+        labels = torch.randint(1000, (BATCH,))
+    models = {"gencore": gencore.torch.convert(copy.deepcopy(original)), "cuDNN": original}
+
+    def backward(model: Any, images: Any) -> Any:
+        model.zero_grad()
+        with torch.autocast("cuda", torch.bfloat16, dtype == torch.bfloat16, cache_enabled=False):
+            loss = torch.nn.functional.cross_entropy(model(images), labels)
+        loss.backward()
+        return loss.detach()
+
+    def outcome(model: Any, images: Any) -> tuple[Any, Any]:
+        loss = backward(model, images)
+        return loss, torch.cat([parameter.grad.flatten() for parameter in model.parameters()])
+
+    with torch.backends.cudnn.flags(enabled=True, benchmark=False):
+        exact = outcome(copy.deepcopy(original).double(), images.double())
+    for name, model in reversed(models.items()):
+        pairs = zip(outcome(model, images), exact, strict=True)
+        loss, gradient = (float((got - wide).norm() / wide.norm()) for got, wide in pairs)
+        yield f"{name} against float64: loss {loss:.1e}, gradient {gradient:.1e}"
+
+    def step(model: Any, optimizer: Any) -> None:
+        backward(model, images)
+        optimizer.step()
+
+    sgd = partial(torch.optim.SGD, lr=1e-3, momentum=0.9)
+    yield times({n: partial(step, model, sgd(model.parameters())) for n, model in models.items()})
+
+
+APPLICATIONS: dict[str, Callable[[], Iterator[str]]] = {
+    "newton-schulz": newton_schulz,
+    "resnet-bfloat16": partial(resnet, torch.bfloat16),
+    "resnet-float32": partial(resnet, torch.float32),
+}
+
+if __name__ == "__main__":
+    if set(sys.argv[1:]) - set(APPLICATIONS):
+        sys.exit(__doc__)
+    torch.manual_seed(0)
+    torch.backends.cudnn.benchmark = True
+    torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = False
+    for chosen in sys.argv[1:] or APPLICATIONS:
+        for line in APPLICATIONS[chosen]():
+            print(f"{chosen}: {line}", flush=True)
