@@ -79,8 +79,9 @@ def gpu_count() -> int:
 def current_ordinal() -> int:
     """The GPU that is current on this thread, or else the first."""
     start()
-    status, device = cuda.cuCtxGetDevice()
-    return 0 if status else int(device)
+    if not int(cuda.cuCtxGetCurrent()[1] or 0):
+        return 0
+    return int(check(cuda.cuCtxGetDevice(), "name the current GPU"))
 
 
 def version() -> tuple[int, int]:
