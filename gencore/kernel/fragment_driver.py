@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import ClassVar
 
 from gencore.core.dtypes import DType
-from gencore.core.tensor import VECTOR_BYTES
+from gencore.core.tensor import VECTOR_BYTES, View
 from gencore.kernel import params
 from gencore.kernel.drivers import STRIP_ROWS, Fragments
 from gencore.kernel.epilogue import EpilogueSpec, describe
@@ -25,6 +25,7 @@ class FragmentDriver:
     realigns: bool  # Whether the warps store, because TMA cannot.
     width: int  # Columns whose inputs are read together.
     piece: int = 0  # Unless 0, the warps scatter so many columns at a time over many axes.
+    runs_down: bool = False  # Whether scattering lanes then step from row to row.
     buffers: int = 2
 
     @property
@@ -63,13 +64,18 @@ class FragmentDriver:
         )
 
 
+def _runs_down(out: View) -> bool:
+    """Whether an output of many axes is contiguous along its rows, as a convolution's NCHW is."""
+    return len(out.shape) > 5 and out.strides[-2] == 1 and out.strides[-1] > 1
+
+
 def runs_on_fragments(epilogue: Epilogue) -> bool:
     """Whether an epilogue over (slices, two batch axes, rows..., columns...) is simple enough."""
     out, *others = epilogue.views
     return (
         len(epilogue.stores) == 1
         and not (epilogue.reductions or epilogue.triangle)
-        and out.strides[-1] == 1
+        and (out.strides[-1] == 1 or _runs_down(out))
         and out.dtype.kind != "complex"
         and out.dtype.size_bytes <= 4
         and not any(view.strides[-1] and any(view.strides[3:-1]) for view in others)
@@ -103,7 +109,7 @@ def fragment_driver(
     splits_pairs = out.shape[-1] % 2 and any(view.strides[-1] for view in others)
     driver = FragmentDriver(fragments, out.dtype.size_bytes, realigns, 1 if splits_pairs else 2)
     if piece:
-        driver = replace(driver, piece=piece, buffers=1)
+        driver = replace(driver, piece=piece, runs_down=_runs_down(out), buffers=1)
         return driver, *describe(epilogue, sum_dtype, driver.width)
     if realigns and (driver.line_bytes < 128 or driver.element_bytes == 1):
         return None

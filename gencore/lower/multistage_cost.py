@@ -8,6 +8,7 @@ from gencore.lower.cost import ProductCost, slowest
 from gencore.lower.rates import RATES
 
 _SCHEDULERS = 4  # Of an SM. Each has its own warps and its own share of the arithmetic.
+_WINDOWS_FACTOR = 2  # For finding each copy's pixel, and each result's.
 
 
 class Estimator(ProductCost):
@@ -41,8 +42,9 @@ class Estimator(ProductCost):
         busy_ns = slowest(
             rates.turns_norm,
             turns * (steps * step_ns + store_ns),
-            turns / resident * (steps * alone_ns + store_ns + edges_ns),
+            turns / resident * (steps / self._occupancy**0.5 * alone_ns + store_ns + edges_ns),
         )
+        busy_ns *= _WINDOWS_FACTOR if product.a.is_implicit or product.b.is_implicit else 1
         memory_ns = self._memory_ns(m, n, slices, min(items, self._target.sm_count))
         return rates.launch_ns + slowest(
             rates.overlap_norm, busy_ns, memory_ns * rates.memory_factor

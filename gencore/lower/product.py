@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 from gencore.core.arithmetic import ceil_div
 from gencore.core.dtypes import F32, DType
@@ -41,6 +41,8 @@ class Matrices:
 
     There is one plane, unless `pack` has split each element into several numbers.
     """
+
+    is_implicit: ClassVar[bool] = False  # Whether it is a convolution's windows.
 
     segments: tuple[View, ...]
     k_major: bool  # Whether kernels read it along K, rather than across.

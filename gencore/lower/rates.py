@@ -26,7 +26,7 @@ class Rates:
     output_share: float = 0.929  # Of the output, which L2 partly absorbs.
     store_bytes: float = 26.2
     realigned_bytes: float = 20
-    scattered_pieces: float = 4
+    scattered_pieces: float = 8
     row_elements: float = 92.1  # Through the general driver.
     row_bytes: float = 8.67
     scalar_factor: float = 1.92  # When the general driver has no aligned vectors.

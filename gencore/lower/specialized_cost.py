@@ -10,6 +10,8 @@ from gencore.lower.cost import ProductCost, slowest
 from gencore.lower.product import Product
 from gencore.lower.rates import RATES
 
+_PHASE_NS = 900  # Finding the taps and the pixels of a tile of a strided dgrad.
+
 
 class Estimator(ProductCost):
     """Estimates for the tilings of one product."""
@@ -36,16 +38,22 @@ class Estimator(ProductCost):
         a_bytes = tiling.a.size_bytes * min(1, product.rows / m)
         b_bytes = tiling.b.size_bytes * min(1, product.columns * self._sum_bytes / 4 / n)
 
-        sum_ns = (
-            ceil_div(steps, slices) * self._occupancy * self._step_ns(tiling, a_bytes + b_bytes)
+        # TMA takes as long for a short line as for a whole one.
+        short = (tile for tile in (tiling.a, tiling.b) if not tile.k_major)
+        short_bytes = sum(t.size_bytes * (128 // t.line_bytes - 1) / t.sharers for t in short)
+        longest_ns = ceil_div(steps, slices) * self._step_ns(
+            tiling, a_bytes + b_bytes + short_bytes
         )
+        sum_ns = longest_ns * self._occupancy
         store_ns = self._store_ns(tiling, m * n * 4 / self._sum_bytes, slices) + rates.tile_ns
+        store_ns += _PHASE_NS * (self._occupancy < 1)
         arithmetic_ns = m * n * 4 / self._sum_bytes * self._arithmetic_ns * (slices == 1)
         if tiling.pingpong:
             period_ns = max(sum_ns, (sum_ns + store_ns + arithmetic_ns) / 2)
         else:
             period_ns = sum_ns + store_ns * (1 - rates.hidden_share) + arithmetic_ns
         busy_ns = (ceil_div(items, slots) - 1) * period_ns + sum_ns + store_ns + arithmetic_ns
+        busy_ns += (longest_ns - sum_ns) / 2
 
         fetched = a_bytes / tiling.a.sharers + b_bytes / tiling.b.sharers
         fetched *= rates.short_line_factor if tiling.a.line_bytes < 128 else 1
@@ -54,9 +62,18 @@ class Estimator(ProductCost):
         blocks = min(items, slots) * tiling.cluster_blocks
         memory_ns = self._memory_ns(m * tiling.b.sharers, n * tiling.a.sharers, slices, blocks)
         start_ns = rates.start_ns + rates.cluster_ns * (tiling.cluster_blocks > 1)
-        return start_ns + slowest(
+        return start_ns + self._sharing_factor(tiling) * slowest(
             rates.memory_norm, slowest(rates.l2_norm, busy_ns, l2_ns), memory_ns
         )
+
+    def _sharing_factor(self, tiling: Tiling) -> float:
+        """A cluster gains from sharing windows. It loses on filters, and on phases."""
+        a = self._product.a
+        if self._occupancy < 1 and tiling.cluster_blocks > 1:
+            return 1.12
+        if not (a.is_implicit and a.k_major and tiling.scheme.planes == 1):
+            return 1
+        return 1.12 if tiling.b.sharers > 1 else 0.95 if tiling.a.sharers > 1 else 1
 
     def _step_ns(self, tiling: Tiling, landing_bytes: float) -> float:
         (m, n, k), scheme, atom_n = tiling.threadblock, tiling.scheme, tiling.atom.n

@@ -13,14 +13,15 @@ struct Outlet {
     sync_warp();
 #pragma unroll 4
     for (int first = 0; first < kPieces; first += 32) {
-      const u32 line = (first + lane) / kLinePieces, slot = (first + lane) % kLinePieces;
+      const u32 line = kRunsDown ? lane % 16 : (first + lane) / kLinePieces;
+      const u32 slot = kRunsDown ? (first + lane) / 16 : (first + lane) % kLinePieces;
       const int row = first_row + line, column = first_column + chunk * kChunkFragments * 8 + slot * kPiece;
       const Piece piece = load_shared<Piece>(staging + swizzle<kLineBytes>(line % 16 * kLineBytes + slot * sizeof(Piece)));
       // The last axis comes last, so that a row's chunks share the rest of its address.
       Index index = output_index(params, work, row, column);
       const int along = index.at[kRank - 1];
       index.at[kRank - 1] = 0;
-      Element* to = locate<true, kAdjacent>(params.out0, params.out0_strides, index) + along;
+      Element* to = locate<true, kAdjacent>(params.out0, params.out0_strides, index) + along * (kRunsDown ? params.out0_strides[kRank - 1] : 1);
       if (index.exists & (line < 16) & (row < params.rows) & (column < params.columns)) store_global(to, piece);
     }
   }

@@ -176,13 +176,14 @@ class _Direct:
         passes = math.prod(self._strip_counts(spec)) * teams
         threads = teams * slices if self.is_wgrad else passes * self.channels // spec.width // teams
         resident = self.target.sm_count * spec.resident_blocks * spec.threads
-        issue_ns = passes * instructions / (170 * self.target.sm_count)
-        chain_ns = ceil_div(threads, resident) * passes / threads * (400 + instructions)
+        issue_ns = passes * instructions / (185 * self.target.sm_count)
+        chain_ns = ceil_div(threads, resident) * passes / threads * (600 + 1.2 * instructions)
         result = geometry.epilogue.leading_view
         moved = [geometry.source, geometry.other, result]
         memory_ns = sum(math.prod(v.shape) * v.dtype.size_bytes for v in moved) / 2600
+        issue_ns *= 1 + 0.7 / spec.resident_blocks**2 + 0.5 * (spec.resident_blocks < 3)
         if self.lanes_take_pixels and spec.width > 1:
-            issue_ns *= 1.5  # Stores and loads are no longer vectors.
+            issue_ns *= 2  # Stores and loads are no longer vectors.
         launches = 1 + (self.is_wgrad or spec.width > 1)
         return 1800 * launches + float((issue_ns**3 + chain_ns**3 + memory_ns**3) ** (1 / 3))
 

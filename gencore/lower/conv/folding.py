@@ -14,6 +14,8 @@ from gencore.kernel.target import Target
 from gencore.lower.conv.geometry import Geometry, Window, with_axes_merged
 from gencore.lower.conv.placement import Placement
 
+_WANTED_OUTPUTS = 48  # Fewer columns leave an instruction waiting for its rows.
+_MOST_ROWS = 4
 _PITCH = 16  # The depth of one instruction.
 _THREADS_PER_SM = 2048
 
@@ -110,18 +112,13 @@ def fold_groups(geometry: Geometry, count: int) -> Folded:
     return Folded(folded, Placement.dense(epilogue.shape, rank - 1), (gather,), geometry)
 
 
-def fold_strides(geometry: Geometry) -> Folded:
-    """For one group: the pixels within a stride become the channels of one pixel."""
-    return _fold_phases(geometry) if geometry.direction == "dgrad" else _fold_pixels(geometry)
-
-
 def _for_gathering(view: View) -> View:
     """With a second axis of size 1 in front, as `Placement` has it."""
     return view.broadcast_to((1, *view.shape))
 
 
-def _fold_pixels(geometry: Geometry) -> Folded:
-    """fprop or wgrad, over a folded copy of x that holds its padding too."""
+def fold_pixels(geometry: Geometry) -> Folded:
+    """fprop or wgrad of one group, over a padded copy of x whose channels span a stride."""
     source, inputs = _for_gathering(geometry.source), geometry.inputs
     windows, places, taps, within, origins = [], [], [], [], []
     for axis, window in enumerate(geometry.windows, 3):
@@ -156,26 +153,38 @@ def _fold_pixels(geometry: Geometry) -> Folded:
     )
 
 
-def _fold_phases(geometry: Geometry) -> Folded:
-    """dgrad, with the phases as output channels. Phases with fewer taps get zero weights."""
+def fold_places(geometry: Geometry) -> Folded:
+    """dgrad of one group, or fprop with stride 1: neighbouring places become output channels.
+
+    Those are the phases and, while there are few channels, more rows. Each gets zero weights for
+    the taps that only the others have.
+    """
     windows, taps, within, tap_origins = [], [], [], []
     rows, columns, origins = [Digit(geometry.images, 3)], [], []
+    more_rows = max(1, min(_MOST_ROWS, _WANTED_OUTPUTS // (geometry.phases * geometry.outputs)))
     for axis, window in enumerate(geometry.windows, 3):
-        step, count = window.phases, ceil_div(window.taps, window.phases)
+        stride = more_rows if axis == len(geometry.windows) + 1 and window.dilation == 1 else 1
+        step, count = window.phases * stride, ceil_div(window.taps, window.phases) + stride - 1
         places = ceil_div(window.places + window.lead, step)
-        windows.append(Window(places, count, 1, window.corner, window.dilation))
-        taps.append(Digit(count, axis, step))
+        windows.append(Window(places, count, stride, window.corner, window.dilation))
+        taps.append(Digit(count, axis, window.phases))
         within.append(Digit(step, axis, -1))
-        tap_origins.append((axis, step - 1))
+        tap_origins.append((axis, window.phases - 1))
         rows.append(Digit(places, axis + 1, step))
         columns.append(Digit(step, axis + 1))
         origins.append((axis + 1, -window.lead))
     lines, inputs = (*taps, *within, Digit(geometry.outputs, -2)), geometry.inputs
     placement = Placement(lines, (Digit(inputs, -1),), tuple(tap_origins))
     filters = Gather(_for_gathering(geometry.flipped_filters()), placement)
-    shape = (1, 1, *(tap.size for tap in taps), geometry.phases * geometry.outputs, inputs)
+    shape = (
+        1,
+        1,
+        *(tap.size for tap in taps),
+        math.prod(d.size for d in within) * geometry.outputs,
+        inputs,
+    )
     other = filters.matrix.narrow(-1, 0, inputs).reshaped(shape)
-    has_zeros = any(window.taps % window.phases for window in geometry.windows)
+    has_zeros = math.prod(digit.size for digit in taps) * geometry.phases > geometry.taps
     return Folded(
         replace(geometry, direction="fprop", windows=tuple(windows), other=other),
         Placement(tuple(rows), (*columns, Digit(geometry.outputs, -1)), tuple(origins)),

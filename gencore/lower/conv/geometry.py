@@ -150,8 +150,8 @@ class Geometry:
     @property
     def pixels_are_fastest(self) -> bool:
         """Whether the result of fprop or dgrad runs along its pixels, as NCHW does."""
-        *pixel_steps, channel_step = self.epilogue.leading_view.strides[3:]
-        return any(0 < abs(step) < abs(channel_step) for step in pixel_steps)
+        group_step, *pixel_steps, channel_step = self.epilogue.leading_view.strides[2:]
+        return any(0 < abs(step) < abs(channel_step or group_step) for step in pixel_steps)
 
     def flipped_filters(self) -> View:
         """The filters with their taps in the windows' order."""

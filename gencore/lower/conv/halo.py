@@ -15,7 +15,7 @@ from gencore.kernel.halo import PixelHalo, TapHalo
 from gencore.kernel.launch import Launch
 from gencore.kernel.specialized import Tiling
 from gencore.kernel.target import Target
-from gencore.kernel.tensor_map import MAX_BOX
+from gencore.kernel.tensor_map import MAX_BOX, MAX_IM2COL_STRIDE
 from gencore.kernel.wgmma import OperandTile
 from gencore.lower import specialized, split_k
 from gencore.lower.conv import folding
@@ -33,7 +33,6 @@ from gencore.lower.tilings import legal
 _LINES = (64, 32, 16)  # Channels of a pixel that one load may take.
 _MAX_ROW_TAPS = 16
 _MAX_FOLDED_CHANNELS = 16
-_MAX_STRIDE = 8
 
 _Shape = tuple[tuple[int, ...], tuple[int, ...], bool]  # threadblock, warp, whether ping-pong
 
@@ -96,17 +95,28 @@ def _refusal(geometry: Geometry, target: Target) -> UnsupportedError | None:
     return None
 
 
+def _fold_space(geometry: Geometry) -> Folded:
+    """Folds spatial axes into the channels of a side that has few, or a stride past TMA's."""
+    windows, direction = geometry.windows, geometry.direction
+    stride = max(window.stride * window.phases for window in windows)
+    if geometry.groups > 1 or any(w.dilation > 1 and w.phases > 1 for w in windows):
+        return folding.unfolded(geometry)
+    if (
+        direction != "wgrad"
+        and stride == 1
+        and geometry.outputs <= 4 < geometry.inputs
+        and windows[1:]
+    ):
+        return folding.fold_places(geometry)
+    narrowest = geometry.outputs if direction == "dgrad" else geometry.inputs
+    if stride <= (1 if narrowest <= _MAX_FOLDED_CHANNELS else MAX_IM2COL_STRIDE):
+        return folding.unfolded(geometry)
+    return folding.fold_places(geometry) if direction == "dgrad" else folding.fold_pixels(geometry)
+
+
 def _foldings(geometry: Geometry, config: Config) -> Iterator[tuple[Folded, int]]:
     """The convolution to run for each width of a line. The width decides how groups fold."""
-    is_wgrad, windows = geometry.direction == "wgrad", geometry.windows
-    narrowest = geometry.outputs if geometry.direction == "dgrad" else geometry.inputs
-    steps = [window.stride * window.phases for window in windows]
-    folds_strides = (
-        geometry.groups == 1
-        and max(steps) > (1 if narrowest <= _MAX_FOLDED_CHANNELS else _MAX_STRIDE)
-        and all(window.dilation == 1 or window.phases == 1 for window in windows)
-    )
-    whole = folding.fold_strides(geometry) if folds_strides else folding.unfolded(geometry)
+    is_wgrad, whole = geometry.direction == "wgrad", _fold_space(geometry)
     pinned = None if is_wgrad else config.threadblock or config.warp
     for line in [pinned[2]] if pinned else _LINES:
         count = max(
@@ -130,10 +140,8 @@ def _candidates(
             "dgrad needs stride 1 on every axis"
         )
     is_wgrad = geometry.direction == "wgrad"
-    if not config.kernel and (
-        (window.taps == 1 and not folded.gathers and geometry.groups == product.batches[1])
-        or (not is_wgrad and geometry.pixels_are_fastest)
-    ):
+    is_folded = folded.gathers or geometry.groups < product.batches[1]
+    if not (config.kernel or is_folded or window.taps > 1):
         return
     shifts = tuple(range(0, window.reach + 1, window.dilation))
     halo = _pixel_product(folded, line) if is_wgrad else _row_product(folded)
@@ -250,7 +258,7 @@ def _tilings(
 
 
 def _tap_shapes(product: Product, line: int) -> list[_Shape]:
-    n = next((n for n in (16, 32, 64) if product.columns <= n), 128)
+    n = next((n for n in (16, 32, 48, 64, 96) if product.columns <= n), 128)
     sizes = {(64, n), (64, min(n, 32)), (128, n), (256, min(n, 64))}
     shapes: list[_Shape] = [((*size, line), (*size, line), True) for size in sorted(sizes)]
     return shapes + [((256, n, line), (128, n, line), False)] * (n == 128)
@@ -263,7 +271,7 @@ def _pixel_shapes(product: Product, atom_n: int) -> list[_Shape]:
     for down, across in ((2, 1), (3, 1), (1, 2), (1, 3)):
         room = 192 if down * across == 2 else 120  # Accumulators of a thread.
         warp_n = atom_n * max(1, min(ceil_div(atoms, across), 2 * room // atom_n, 256 // atom_n))
-        for warp_m in (64, 128):
+        for warp_m, k in ((64, 64), (128, 64), *[(64, 128)] * (atom_n <= 96)):
             if warp_m * (down - 1) < product.rows and (warp_m == 64 or product.rows > 64):
-                shapes.append(((down * warp_m, across * warp_n, 64), (warp_m, warp_n, 64), False))
+                shapes.append(((down * warp_m, across * warp_n, k), (warp_m, warp_n, k), False))
     return shapes

@@ -4,11 +4,14 @@ import math
 
 from gencore.core.arithmetic import ceil_div
 from gencore.core.dtypes import F32
+from gencore.kernel.epilogue import vector_width
+from gencore.kernel.fragment_driver import scattered_piece
 from gencore.kernel.specialized import Tiling
 from gencore.kernel.target import Target
 from gencore.lower import split_k
 from gencore.lower.conv.folding import Folded
 from gencore.lower.prepare import Preparation
+from gencore.lower.product import Product
 
 _CLOCKS_PER_NS = 1.7
 
@@ -39,12 +42,12 @@ def estimate_ns(
     l2_ns = blocks * sum(tile.size_bytes / tile.sharers for tile in loaded) / 6000
     lines_ns = sum(tile.size_bytes / tile.line_bytes for tile in loaded) * 1.2
     step_ns = _slowest(mma_ns, l2_ns, lines_ns) * (1.3 if stages < 3 else 1)
-    store_ns = 300 + m * n / (12 if product.epilogue.shape[-1] % 8 == 0 else 3)
+    store_ns = _store_ns(product, m * n, slices)
     tile_ns = steps * step_ns + store_ns
     if tiling.pingpong:
         busy_ns = (waves - 1) * max(steps * step_ns + m * n / 30, tile_ns / 2) + tile_ns
     else:
-        busy_ns = waves * (steps * step_ns + store_ns / tiling.consumers)
+        busy_ns = waves * (steps * step_ns + store_ns / 1.3)
 
     result = product.epilogue.leading_view
     result_bytes = math.prod(result.shape) * result.dtype.size_bytes
@@ -54,6 +57,18 @@ def estimate_ns(
     gathers_ns = sum(1800 + gather.matrix.buffer.size_bytes / 1300 for gather in folded.gathers)
     around_ns = gathers_ns + preparation.estimate_ns + split_k.finish_ns(product, F32, slices)
     return 1800 + 300 * (tiling.cluster_blocks > 1) + around_ns + _slowest(busy_ns, memory_ns)
+
+
+def _store_ns(product: Product, elements: int, slices: int) -> float:
+    """One warpgroup's time for a tile's epilogue."""
+    epilogue = product.epilogue
+    if slices > 1:
+        return 300 + elements / 12
+    if piece := scattered_piece(epilogue):
+        return 300 + elements / 24 + elements / piece / 6
+    if vector_width(epilogue) > 1:
+        return 900 + elements / 10
+    return 900 + elements / (0.8 if epilogue.leading_view.strides[-1] > 1 else 3)
 
 
 def _slowest(*times: float) -> float:

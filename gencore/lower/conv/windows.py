@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import ClassVar, Self
 
 from gencore.core.arithmetic import round_up
 from gencore.core.dtypes import F32
@@ -27,6 +27,8 @@ class Windows(Matrices):
 
     If it is `k_major`, K runs along the lines, and otherwise from window to window.
     """
+
+    is_implicit: ClassVar[bool] = True
 
     windows: tuple[Window, ...]
     line: int = 1  # Across K, a tap has places for a multiple of so many channels.

@@ -59,12 +59,14 @@ def test_a_1x1_filter_is_a_plain_matrix_product(layer, direction, device, channe
     [
         ((2, 3, 21, 18), (24, 3, 7, 7), STEM),
         ((2, 3, 30, 20), (16, 3, 10, 10), {"stride": 10}),
+        ((2, 24, 11, 9), (3, 24, 3, 3), SAME),
         ((2, 1, 90), (16, 1, 10), {"stride": 4, "padding": [(1, 6)]}),
         ((1, 8, 5, 9, 9), (8, 8, 3, 1, 5), {"stride": (1, 2, 2), "dilation": (2, 1, 1)}),
     ],
 )
-def test_strides_fold_into_channels(layer, direction, device, x, w, settings):
-    layer(x, w, settings).verify(direction, device, config=HALO)
+@pytest.mark.parametrize("channels_last", [True, False])
+def test_space_folds_into_channels(layer, direction, device, x, w, settings, channels_last):
+    layer(x, w, settings, channels_last=channels_last).verify(direction, device, config=HALO)
 
 
 @pytest.mark.parametrize("value", [np.nan, np.inf])
