@@ -180,6 +180,11 @@ class MultistageSpec:
         )
 
     @property
+    def is_persistent(self) -> bool:
+        """Starting a block takes time, which matters if it seldom runs or is a single warp."""
+        return self.guard is not None or self.tiling.warps == 1
+
+    @property
     def name(self) -> str:
         shape = tile_name(self.tiling.threadblock, self.tiling.warp, self.stages)
         return f"{self.label}_{shape}_multistage"

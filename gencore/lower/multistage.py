@@ -121,8 +121,7 @@ def _launches(tiling: Tiling, stages: int, target: Target, product: Product) -> 
         block_bytes(resident + 1, target) + 256,
     )
     spec.check(target)
-    # Starting a block takes time, which matters if it seldom runs or is a single warp.
-    if guard or tiling.warps == 1:
+    if spec.is_persistent:
         blocks = min(blocks, resident * target.sm_count)
     arguments = [each for part in parts for each in part.arguments] + arguments + guard_arguments
     launch = Launch.of(spec, target.arch, blocks, arguments, spec.config(product.slices))
