@@ -87,8 +87,9 @@ def resnet(dtype: Any) -> Iterator[str]:
         loss = backward(model, images)
         return loss, torch.cat([parameter.grad.flatten() for parameter in model.parameters()])
 
-    with torch.backends.cudnn.flags(enabled=True, benchmark=False):
-        exact = outcome(copy.deepcopy(original).double(), images.double())
+    torch.backends.cudnn.benchmark = False  # Its search is wasted on the reference.
+    exact = outcome(copy.deepcopy(original).double(), images.double())
+    torch.backends.cudnn.benchmark = True
     for name, model in reversed(models.items()):
         pairs = zip(outcome(model, images), exact, strict=True)
         loss, gradient = (float((got - wide).norm() / wide.norm()) for got, wide in pairs)
@@ -112,7 +113,6 @@ if __name__ == "__main__":
     if set(sys.argv[1:]) - set(APPLICATIONS):
         sys.exit(__doc__)
     torch.manual_seed(0)
-    torch.backends.cudnn.benchmark = True
     torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = False
     for chosen in sys.argv[1:] or APPLICATIONS:
         for line in APPLICATIONS[chosen]():
