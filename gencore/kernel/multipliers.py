@@ -64,6 +64,7 @@ class Multiplier:
 
     template: str
     dtype: DType
+    promoted: bool = False  # Whether a few steps at a time are summed apart, which loses less.
 
     @classmethod
     def of(cls, dtype: DType, precision: Precision) -> "Multiplier":
@@ -72,7 +73,7 @@ class Multiplier:
         if dtype is S8 or is_tf32:
             return cls(_WORDS, dtype)
         if precision == "ieee" or dtype.real is F32:
-            return cls(_FMA, dtype)
+            return cls(_FMA, dtype, promoted=precision != "ieee")
         return cls(_DOUBLES if dtype.real is F64 else _WORDS, dtype)
 
     @property
@@ -134,7 +135,7 @@ class Multiplier:
     def registers(self, rows: int, columns: int) -> int:
         """Of a thread: the sums of a warp's tile, and an atom's operands."""
         sums_bytes = rows * columns * self.accumulator.size_bytes // WARP_THREADS
-        return (sums_bytes + self.operand_bytes(rows, columns)) // 4
+        return ((1 + self.promoted) * sums_bytes + self.operand_bytes(rows, columns)) // 4
 
     def run_bytes(self, k_major: bool) -> int:
         """How much of each line the lanes that are served together read."""

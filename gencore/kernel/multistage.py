@@ -113,9 +113,10 @@ class Tiling:
     @cached_property
     def registers(self) -> int:
         """What a thread needs in the main loop."""
-        copies = sum(tile.copies + tile.held_registers for tile in (self.a, self.b))
-        for tile, layout in zip((self.a, self.b), self.layouts, strict=True):
-            copies += tile.rows * layout.row_registers
+        copies = sum(
+            tile.copies + tile.held_registers + tile.rows * layout.row_registers
+            for tile, layout in zip((self.a, self.b), self.layouts, strict=True)
+        )
         return self.multiplier.registers(*self.warp[:2]) + copies + _WORKING_REGISTERS
 
     def resident_blocks(self, stages: int, target: Target) -> int:
@@ -164,8 +165,8 @@ class MultistageSpec:
     def check(self, target: Target) -> None:
         """Refuses stages that do not fit."""
         tiling = self.tiling
-        most = target.shared_bytes // tiling.stage_bytes
-        most *= tiling.combining_bytes <= target.shared_bytes
+        can_combine = tiling.combining_bytes <= target.shared_bytes
+        most = target.shared_bytes // tiling.stage_bytes if can_combine else 0
         shape, dtype = tiling.threadblock, tiling.multiplier.dtype
         check_stages(self.stages, most, shape, dtype, self.shared_bytes, target)
 

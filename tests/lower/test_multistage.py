@@ -154,6 +154,17 @@ def test_tf32_rounds_to_nearest_even_and_keeps_nan(device):
     np.testing.assert_array_equal(result[:, 0], [1, 1 + 2**-9, 1 + 2**-10, np.inf, np.nan, np.nan])
 
 
+@pytest.mark.parametrize("dtype", ["float32", "complex64"])
+def test_default_sums_lose_less_than_a_plain_loop(device, dtype):
+    a, b = np.random.default_rng(0).standard_normal((2, 16, 2048)).astype(dtype)
+    exact, config = a.astype(np.complex128) @ b.T, pinned((16, 16, 16), (16, 16), split_k=1)
+    default, plain = (
+        np.linalg.norm(gc.gemm(a, b.T, precision=precision, config=config, device=device) - exact)
+        for precision in ("default", "ieee")
+    )
+    assert default < plain / 3
+
+
 def test_nan_beyond_a_ragged_edge_is_not_summed(device):
     a, b = np.full((2, 40, 40), np.nan)
     a[:30, :22], b[:22, :26] = 1, 2
