@@ -99,6 +99,8 @@ def test_the_imaginary_part_of_a_hermitian_diagonal_is_not_used(device):
     a = np.array([[1 + 2j], [3 - 1j]], "complex64")
     c = np.diag([1 + 5j, complex(1, np.nan)]).astype("complex64")
     assert gc.herk(a, c, beta=2, device=device).tolist() == [[7, 0], [1 - 7j, 12]]
+    c[1, 1] = 1 + 5j
+    assert gc.herk(a, c, device=device).tolist() == [[6, 0], [1 - 7j, 11]]
 
 
 @pytest.mark.parametrize("options", [{"alpha": 0}, {"config": gc.Config(split_k=2)}])
