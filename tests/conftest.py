@@ -18,6 +18,12 @@ def pytest_runtest_setup(item):
         pytest.skip("needs an NVIDIA GPU")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def untuned(tmp_path_factory):
+    """What the developer has tuned does not choose the tests' kernels."""
+    os.environ["GENCORE_TUNING_DIR"] = str(tmp_path_factory.mktemp("tuning"))
+
+
 @pytest.fixture(scope="session", params=["emulator", pytest.param("cuda", marks=pytest.mark.gpu)])
 def device(request):
     """A value for `device=`. NumPy arrays work with both."""

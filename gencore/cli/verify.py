@@ -26,6 +26,8 @@ from gencore.testbed.results import Record
 from gencore.testbed.trial import STATUSES, Outcome, run_case
 from gencore.testbed.workers import Crash
 
+_MANY_CASES = 1000
+
 
 def verify(
     pattern: options.Pattern = "*",
@@ -75,6 +77,8 @@ def verify(
             f"Verifying on {machine}: {counted(len(cases), 'case')} of "
             f"{counted(len(chosen), 'instance')}{f', {len(records):,} done earlier' * resume}."
         )
+        if machine.is_emulator and len(cases) > _MANY_CASES:
+            say("That takes long on a CPU. --quick or a pattern makes it shorter.")
         for record in records:
             _report_failure(record)
         waiting = ([case for case in group if command(case) not in earlier] for group in groups)
