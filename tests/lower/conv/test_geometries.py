@@ -12,9 +12,14 @@ WIDE, NARROW = (3, 8, 16, 24, 64, 72), (1, 1, 2, 3, 4, 8)
 DTYPES = ("float16", "bfloat16", "float32", "float64", "int8", "float8_e4m3fn")
 
 
-def draw(layer, seed, dtypes=DTYPES, channels=WIDE, groups=(1, 1, 2, 3), strides=(1, 1, 2, 3)):
-    choose = random.Random(seed)
-    rank, count = choose.randint(1, 3), choose.choice(groups)
+def draw(
+    layer, seed, dtypes=DTYPES, channels=WIDE, groups=(1, 1, 2, 3), strides=(1, 1, 2, 3), kind=None
+):
+    """Layers of one `kind` have the same rank, channels, type and layout, so they share kernels."""
+    choose = random.Random(seed if kind is None else kind)
+    rank, count, dtype = choose.randint(1, 3), choose.choice(groups), choose.choice(dtypes)
+    c, k, is_last = choose.choice(channels), choose.choice(channels), choose.random() < 0.7
+    choose = random.Random(-seed)
 
     def per_axis(*options):
         return [choose.choice(options) for _ in range(rank)]
@@ -26,12 +31,9 @@ def draw(layer, seed, dtypes=DTYPES, channels=WIDE, groups=(1, 1, 2, 3), strides
         max(1, (t - 1) * d + 1 - sum(sides)) + choose.randint(0, (40, 10, 4)[rank - 1])
         for t, d, sides in zip(taps, dilation, padding, strict=True)
     ]
-    c, k = choose.choice(channels), choose.choice(channels)
     settings = {"stride": per_axis(*strides), "padding": padding, "dilation": dilation}
     shapes = (choose.randint(1, 3), count * c, *sizes), (count * k, c, *taps)
-    return layer(
-        *shapes, {**settings, "groups": count}, choose.choice(dtypes), choose.random() < 0.7
-    )
+    return layer(*shapes, {**settings, "groups": count}, dtype, is_last)
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -79,12 +81,29 @@ def test_workspace_stays_within_twice_the_tensors_and_the_partial_sums(layer, di
         assert program.workspace_bytes <= 2 * tensors + partials + 4096, drawn
 
 
+def family(layer, kind):
+    """Twenty layers, and a configuration for them. Pinning one spares compiles."""
+    if kind % 5 == 0:
+        config, limits = None, {"channels": WIDE + NARROW, "groups": (1, 3, 8)}
+    elif kind % 5 == 1:
+        config, limits = gc.Config(kernel="multistage", threadblock=(64, 32, 32), split_k=1), {}
+    elif kind % 5 == 2:
+        config = gc.Config(kernel="halo", split_k=1)
+        limits = {"dtypes": DTYPES[:2], "channels": (8, 16, 64), "groups": (1, 4), "strides": (1,)}
+    else:
+        config = gc.Config(
+            kernel="specialized", threadblock=(128, 64, 32), cluster=(1, 1), split_k=1
+        )
+        limits = {"dtypes": DTYPES[:3], "groups": (1,)}
+    return [draw(layer, 1000 + 20 * kind + i, **limits, kind=kind) for i in range(20)], config
+
+
 @pytest.mark.gpu
-@pytest.mark.parametrize("first", range(1000, 1500, 10))
-def test_500_geometries_agree_with_pytorch_in_float64(layer, first):
+@pytest.mark.parametrize("kind", range(25))
+def test_500_geometries_agree_with_pytorch_in_float64(layer, kind):
     torch = pytest.importorskip("torch")
-    for seed in range(first, first + 10):
-        drawn = draw(layer, seed, channels=WIDE + NARROW, groups=(1, 1, 1, 2, 3, 8))
+    layers, config = family(layer, kind)
+    for drawn in layers:
         arrays, settings = drawn.arrays(), drawn.settings
 
         def passes(x, w, dy, settings=settings):
@@ -101,5 +120,5 @@ def test_500_geometries_agree_with_pytorch_in_float64(layer, first):
             ("fprop", "dgrad", "wgrad"), passes(*wide), passes(*map(abs, wide)), strict=True
         ):
             function, *arguments = drawn.arguments(name, *arrays)
-            result = function(*arguments, **settings, out_dtype=out_dtype)
+            result = function(*arguments, **settings, out_dtype=out_dtype, config=config)
             assert np.all(abs(result - expected) <= tolerance * size), (name, drawn)
