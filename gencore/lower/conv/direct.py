@@ -19,6 +19,7 @@ from gencore.kernel.params import Argument
 from gencore.kernel.target import Target
 from gencore.lower.conv.geometry import Geometry, Window, source_arguments, with_axes_merged
 from gencore.lower.conv.products import geometry_of
+from gencore.lower.cost import slowest
 from gencore.lower.pointwise import lower_pointwise
 from gencore.lower.product import Candidate, Product
 from gencore.lower.reduce import through_memory
@@ -185,7 +186,7 @@ class _Direct:
         if self.lanes_take_pixels and spec.width > 1:
             issue_ns *= 2  # Stores and loads are no longer vectors.
         launches = 1 + (self.is_wgrad or spec.width > 1)
-        return 1800 * launches + float((issue_ns**3 + chain_ns**3 + memory_ns**3) ** (1 / 3))
+        return 1800 * launches + slowest(3, issue_ns, chain_ns, memory_ns)
 
     def launches(self, spec: DirectSpec, config: Config) -> list[Launch]:
         """The kernel, with the filters' copy before it or wgrad's finish after it."""

@@ -10,10 +10,12 @@ from gencore.kernel.specialized import Tiling
 from gencore.kernel.target import Target
 from gencore.lower import split_k
 from gencore.lower.conv.folding import Folded
+from gencore.lower.cost import slowest
 from gencore.lower.prepare import Preparation
 from gencore.lower.product import Product
 
 _CLOCKS_PER_NS = 1.7
+_NORM = 6
 
 
 def estimate_ns(
@@ -41,7 +43,7 @@ def estimate_ns(
     mma_ns = max(instructions * tiling.atom.n / 2, shared_clocks) / _CLOCKS_PER_NS
     l2_ns = blocks * sum(tile.size_bytes / tile.sharers for tile in loaded) / 6000
     lines_ns = sum(tile.size_bytes / tile.line_bytes for tile in loaded) * 1.2
-    step_ns = _slowest(mma_ns, l2_ns, lines_ns) * (1.3 if stages < 3 else 1)
+    step_ns = slowest(_NORM, mma_ns, l2_ns, lines_ns) * (1.3 if stages < 3 else 1)
     store_ns = _store_ns(product, m * n, slices)
     tile_ns = steps * step_ns + store_ns
     if tiling.pingpong:
@@ -56,7 +58,7 @@ def estimate_ns(
     )
     gathers_ns = sum(1800 + gather.matrix.buffer.size_bytes / 1300 for gather in folded.gathers)
     around_ns = gathers_ns + preparation.estimate_ns + split_k.finish_ns(product, F32, slices)
-    return 1800 + 300 * (tiling.cluster_blocks > 1) + around_ns + _slowest(busy_ns, memory_ns)
+    return 1800 + 300 * (tiling.cluster_blocks > 1) + around_ns + slowest(_NORM, busy_ns, memory_ns)
 
 
 def _store_ns(product: Product, elements: int, slices: int) -> float:
@@ -69,8 +71,3 @@ def _store_ns(product: Product, elements: int, slices: int) -> float:
     if vector_width(epilogue) > 1:
         return 900 + elements / 10
     return 900 + elements / (0.8 if epilogue.leading_view.strides[-1] > 1 else 3)
-
-
-def _slowest(*times: float) -> float:
-    """A little more than the longest of things that overlap."""
-    return float(sum(time**6 for time in times) ** (1 / 6))
