@@ -74,6 +74,11 @@ def resnet(dtype: Any) -> Iterator[str]:
         original = resnet50().to(memory_format=torch.channels_last)
         images = torch.randn(BATCH, 224, 224, 3).permute(0, 3, 1, 2)
         labels = torch.randint(1000, (BATCH,))
+    for name, parameter in original.named_parameters():
+        if name.endswith(
+            "bn3.weight"
+        ):  # At 1, any rounding changes the gradient beyond comparison.
+            torch.nn.init.constant_(parameter, 0.1)
     models = {"gencore": gencore.torch.convert(copy.deepcopy(original)), "cuDNN": original}
 
     def backward(model: Any, images: Any) -> Any:

@@ -15,7 +15,7 @@ from gencore.api.jit import jit
 from gencore.core.errors import InvalidProblemError
 from gencore.ops.convolution import Axis, PerAxis
 from gencore.ops.problem import Precision
-from gencore.torch.registration import Gradients, Needs, check_dtype, register
+from gencore.torch.registration import Gradients, Needs, check_tensors, register
 
 
 def _public(rank: int) -> Callable[..., Tensor]:
@@ -33,7 +33,7 @@ def _public(rank: int) -> Callable[..., Tensor]:
         precision: Precision | None = None,
     ) -> Tensor:
         """As in `torch.nn.functional`. The bias is added before the sums are rounded."""
-        check_dtype(name, input)
+        check_tensors(name, input, weight, bias)
         _check_shapes(name, rank, input, weight, bias)
         stride = _per_axis(name, "stride", stride, rank, 1)
         dilation = _per_axis(name, "dilation", dilation, rank, 1)

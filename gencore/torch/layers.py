@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, TypeVar, get_args
 
-from torch import Tensor, nn
+from torch import Tensor, fx, nn
 
 from gencore.core.errors import InvalidProblemError
 from gencore.ops.problem import Precision
@@ -11,6 +11,9 @@ from gencore.torch.convolution import conv1d, conv2d, conv3d
 from gencore.torch.matrices import linear
 
 Model = TypeVar("Model", bound=nn.Module)
+
+for _name in ("linear", "conv1d", "conv2d", "conv3d"):
+    fx.wrap(_name)  # Symbolic tracing cannot follow their checks of shapes.
 
 
 class Linear(nn.Linear):  # type: ignore[misc]

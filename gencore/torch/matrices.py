@@ -9,12 +9,12 @@ from torch import Tensor
 from gencore.api import operations
 from gencore.ops.problem import Precision
 from gencore.ops.rank import Fill
-from gencore.torch.registration import Gradients, Needs, check_dtype, register
+from gencore.torch.registration import Gradients, Needs, check_tensors, register
 
 
 def matmul(a: Tensor, b: Tensor, *, precision: Precision | None = None) -> Tensor:
     """As `torch.matmul`. The gradients have the same `precision`."""
-    check_dtype("matmul", a)
+    check_tensors("matmul", a, b)
     return _MATMUL(a, b, precision)
 
 
@@ -22,7 +22,7 @@ def linear(
     input: Tensor, weight: Tensor, bias: Tensor | None = None, *, precision: Precision | None = None
 ) -> Tensor:
     """As `torch.nn.functional.linear`. The bias is added before the sums are rounded."""
-    check_dtype("linear", input)
+    check_tensors("linear", input, weight, bias)
     return _LINEAR(input, weight, bias, precision)
 
 
@@ -37,7 +37,7 @@ def syrk(
     precision: Precision | None = None,
 ) -> Tensor:
     """As `gencore.syrk` with a new result, and real factors."""
-    check_dtype("syrk", a)
+    check_tensors("syrk", a, c)
     return _SYRK(a, c, alpha, beta, trans, fill, precision)
 
 

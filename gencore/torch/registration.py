@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.autograd.forward_ad import unpack_dual
 
 from gencore.core.errors import UnsupportedError
 
@@ -37,8 +38,14 @@ def register(
     return operation
 
 
-def check_dtype(name: str, operand: Tensor) -> None:
-    """Refuses the types whose products have another type."""
+def check_tensors(name: str, operand: Tensor, *others: Tensor | None) -> None:
+    """Refuses types whose products have another type, and tangents, which PyTorch would drop."""
+    for tensor in (operand, *others):
+        if tensor is not None and unpack_dual(tensor).tangent is not None:
+            raise UnsupportedError(
+                f"gencore.torch.{name} has no forward-mode derivative. Use reverse mode, as "
+                "torch.autograd.functional.jvp does."
+            )
     if operand.dtype.itemsize == 1:
         raise UnsupportedError(
             f"gencore.torch.{name} does not take {operand.dtype}. Convert it to a type of 16 bits "

@@ -70,3 +70,18 @@ def test_sixteen_processes_compile_one_kernel_into_an_empty_cache(python, folder
     """)
     assert printed == "16 {b'ELF'}\n"
     assert [entry.suffix for entry in folder.iterdir()] == [".kernel"]
+
+
+def test_a_call_is_right_after_every_entry_was_damaged(python, folder, device):
+    script = f"""
+        import numpy as np
+        import gencore as gc
+
+        print(gc.relu(np.float32([-1, 2]), device="{device}"))
+    """
+    assert python(script) == "[0. 2.]\n"
+    damaged = {entry: entry.read_bytes()[:-1] for entry in folder.iterdir()}
+    for entry, content in damaged.items():
+        entry.write_bytes(content)
+    assert python(script) == "[0. 2.]\n"
+    assert any(entry.read_bytes() != content for entry, content in damaged.items())

@@ -56,6 +56,16 @@ def test_conversion_changes_only_the_classes_of_plain_layers():
     assert {layer.precision for layer in restored} == {"tf32"}
 
 
+def test_a_converted_model_can_be_traced_and_exported(where, models):
+    x = images(where)
+    for graph in (
+        torch.fx.symbolic_trace(models[1]),
+        torch.export.export(models[1], (x,)).module(),
+    ):
+        assert "gencore" in graph.code
+        torch.testing.assert_close(graph(x), models[0](x))
+
+
 def test_an_unknown_precision_converts_nothing():
     layer = nn.Linear(2, 2)
     with pytest.raises(gc.InvalidProblemError, match="precision='best' is unknown"):

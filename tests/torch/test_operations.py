@@ -127,6 +127,7 @@ def test_autocast_narrows_all_but_float64(where, dtype):
         (lambda x, w: gt.conv2d(x, w, dilation=9), "Pad more"),
         (lambda x, w: gt.conv2d(x, w.double()), "float32 and float64"),
         (lambda x, w: gt.matmul(x.char(), x.char()), "does not take torch.int8"),
+        (lambda x, w: torch.func.jvp(partial(gt.conv2d, x), (w,), (w,)), "no forward-mode"),
         (lambda x, w: gt.syrk(x, precision="best"), "precision='best' is unknown"),
     ],
 )
