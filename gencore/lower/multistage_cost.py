@@ -1,5 +1,7 @@
 """How long the `multistage` kernel takes: the slowest of its resources, and a little more."""
 
+import math
+
 from gencore.core.arithmetic import ceil_div
 from gencore.core.dtypes import F32, F64, FP8
 from gencore.kernel.multipliers import WARP_THREADS, Multiplier
@@ -20,7 +22,8 @@ class Estimator(ProductCost):
         items = product.tiles(m, n) * slices
         turns = ceil_div(items, self._target.sm_count)
         resident = min(turns, tiling.resident_blocks(stages, self._target))
-        steps = ceil_div(product.steps(k), slices) * self._occupancy
+        # Where tiles differ in length, some SM gets more than its share of the long ones.
+        steps = ceil_div(product.steps(k), slices) * math.ceil(turns * self._occupancy) / turns
         lines = min(m, product.rows) + min(n, product.columns)
         depth_bytes = min(k, product.terms) * tiling.multiplier.dtype.size_bytes
         step_bytes = lines * depth_bytes * (rates.short_copy_factor if depth_bytes < 128 else 1)

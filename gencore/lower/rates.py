@@ -42,27 +42,27 @@ class Rates:
     pack_ns: float = 3270
 
     # The multistage kernel's own.
-    launch_ns: float = 1960
-    block_ns: float = 1550  # A tile's first load, and its epilogue's.
-    barrier_ns: float = 4.64
-    copy_latency_ns: float = 159  # Which the other stages must cover.
-    held_latency_ns: float = 344  # Of a step whose copies pass through registers.
-    copy_ns: float = 5.83  # What each of a lane's copies takes of its warp's scheduler.
+    launch_ns: float = 1230
+    block_ns: float = 230  # A tile's first load, and its epilogue's.
+    barrier_ns: float = 15
+    copy_latency_ns: float = 238  # Which the other stages must cover.
+    held_latency_ns: float = 486  # Of a step whose copies pass through registers.
+    copy_ns: float = 1.8  # What each of a lane's copies takes of its warp's scheduler.
     held_copy_ns: float = 2.39  # What one through registers takes beyond that.
-    gap_share: float = 0.0148  # Of a scheduler's time, idle between one warp's instructions.
-    copied_bytes: float = 57.5
-    read_bytes: float = 59.2  # From shared memory, by one scheduler's warps.
-    double_products: float = 287
-    fma_products: float = 189
-    word_bytes: float = 4660  # As product_bytes, by mma.sync.
-    block_store_bytes: float = 57.9
-    warp_elements: float = 5.23  # Through one warp's epilogue.
-    warp_ns: float = 41.7  # What a warp's start and end take of an SM.
-    short_copy_factor: float = 1.25  # For steps of less than 128 bytes.
-    memory_factor: float = 1.2
-    warp_norm: float = 66
-    turns_norm: float = 2.03
-    overlap_norm: float = 3.72
+    gap_share: float = 0.0476  # Of a scheduler's time, idle between one warp's instructions.
+    copied_bytes: float = 65.4
+    read_bytes: float = 57.6  # From shared memory, by one scheduler's warps.
+    double_products: float = 324
+    fma_products: float = 245
+    word_bytes: float = 5140  # As product_bytes, by mma.sync.
+    block_store_bytes: float = 73.3
+    warp_elements: float = 6.81  # Through one warp's epilogue.
+    warp_ns: float = 84.4  # What a warp's start and end take of an SM.
+    short_copy_factor: float = 1.12  # For steps of less than 128 bytes.
+    memory_factor: float = 1.23
+    warp_norm: float = 7.54
+    turns_norm: float = 1.26
+    overlap_norm: float = 5.3
 
 
 RATES = Rates()
