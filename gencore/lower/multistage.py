@@ -4,7 +4,6 @@ import functools
 from collections.abc import Iterator
 
 from gencore.core.arithmetic import ceil_div
-from gencore.core.dtypes import FP8
 from gencore.core.errors import UnsupportedError
 from gencore.kernel.config import Config
 from gencore.kernel.launch import Launch
@@ -17,19 +16,12 @@ from gencore.lower.multistage_cost import Estimator
 from gencore.lower.product import Candidate, Product
 from gencore.lower.tilings import legal
 
-_FP8_CAPABILITY = 89
-
 
 def candidates(product: Product, config: Config, target: Target) -> Iterator[Candidate]:
     """Every tiling and split that agrees with `config`."""
     if config.schedule or tuple(config.cluster or (1, 1)) != (1, 1):
         raise UnsupportedError(
             "The multistage kernel has no cluster or schedule. Leave them out of the configuration."
-        )
-    if product.a.dtype in FP8 and target.capability < _FP8_CAPABILITY:
-        raise UnsupportedError(
-            f"{product.a.dtype} needs sm_{_FP8_CAPABILITY} or later, not {target.arch}. "
-            "Convert the operands to float16."
         )
     sum_dtype = Multiplier.of(product.a.dtype, product.precision).accumulator
     estimator, room_bytes = Estimator(product, sum_dtype, target), product.workspace_budget_bytes

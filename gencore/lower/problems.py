@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+from gencore.core.dtypes import FP8
 from gencore.core.errors import UnsupportedError
 from gencore.core.tensor import View
 from gencore.kernel.config import Config, KernelName
@@ -21,6 +22,7 @@ from gencore.ops.gemm import Gemm
 from gencore.ops.problem import Problem
 from gencore.ops.rank import RankUpdate
 
+_FP8_CAPABILITY = 89
 _PRODUCTS: dict[type[Problem], Callable[[Any, tuple[View, View], Epilogue], Iterable[Product]]] = {
     Gemm: gemm.gemm_products,
     RankUpdate: gemm.rank_products,
@@ -80,6 +82,11 @@ def products_of(
 
 def _ranked(product: Product, config: Config, target: Target) -> Iterator[list[Launch]]:
     """The legal candidates, best first. If there is none, raises the most telling refusal."""
+    if product.a.dtype in FP8 and target.capability < _FP8_CAPABILITY:
+        raise UnsupportedError(
+            f"{product.a.dtype} needs sm_{_FP8_CAPABILITY} or later, not {target.arch}. "
+            "Convert the operands to float16."
+        )
     found: list[Candidate] = []
     refusals: list[UnsupportedError] = []
     for name, candidates in _KERNELS.items():

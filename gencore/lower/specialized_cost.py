@@ -62,17 +62,19 @@ class Estimator(ProductCost):
         blocks = min(items, slots) * tiling.cluster_blocks
         memory_ns = self._memory_ns(m * tiling.b.sharers, n * tiling.a.sharers, slices, blocks)
         start_ns = rates.start_ns + rates.cluster_ns * (tiling.cluster_blocks > 1)
-        return start_ns + self._sharing_factor(tiling) * slowest(
+        return start_ns + self._windows_factor(tiling) * slowest(
             rates.memory_norm, slowest(rates.l2_norm, busy_ns, l2_ns), memory_ns
         )
 
-    def _sharing_factor(self, tiling: Tiling) -> float:
+    def _windows_factor(self, tiling: Tiling) -> float:
         """A cluster gains from sharing windows. It loses on filters, and on phases."""
         a = self._product.a
         if self._occupancy < 1 and tiling.cluster_blocks > 1:
             return 1.12
-        if not (a.is_implicit and a.k_major and tiling.scheme.planes == 1):
+        if not (a.is_implicit and a.k_major):
             return 1
+        if tiling.scheme.planes > 1:  # A stage of a larger tile leaves room for only one more.
+            return 1.05 if tiling.threadblock[0] > 128 else 1
         return 1.12 if tiling.b.sharers > 1 else 0.95 if tiling.a.sharers > 1 else 1
 
     def _step_ns(self, tiling: Tiling, landing_bytes: float) -> float:

@@ -64,10 +64,11 @@ def estimate_ns(
 def _store_ns(product: Product, elements: int, slices: int) -> float:
     """One warpgroup's time for a tile's epilogue."""
     epilogue = product.epilogue
+    is_strided = epilogue.leading_view.strides[-1] > 1
     if slices > 1:
         return 300 + elements / 12
     if piece := scattered_piece(epilogue):
-        return 300 + elements / 24 + elements / piece / 6
+        return 300 + elements / 24 + elements / piece / (1.3 if is_strided else 6)
     if vector_width(epilogue) > 1:
         return 900 + elements / 10
-    return 900 + elements / (0.8 if epilogue.leading_view.strides[-1] > 1 else 3)
+    return 900 + elements / (0.3 if is_strided else 3)

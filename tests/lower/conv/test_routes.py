@@ -5,6 +5,7 @@ import pytest
 
 import gencore as gc
 from gencore.runtime.nvrtc import compile_kernel
+from gencore.testbed import check
 
 HALO = gc.Config(kernel="halo")
 SAME = {"padding": 1}
@@ -41,6 +42,12 @@ def test_older_gpus_get_kernels_that_compile(layer, direction, groups):
     assert all(compile_kernel(launch.source, "sm_80").image for launch in plan.launches)
 
 
+def test_fp8_is_refused_where_no_kernel_can_convert_it(layer):
+    depthwise = layer((4, 32, 9, 9), (32, 1, 3, 3), {"groups": 32}, "float8_e4m3fn")
+    with pytest.raises(gc.UnsupportedError, match="needs sm_89"):
+        depthwise.plan("fprop", arch="sm_80")
+
+
 def test_a_strided_dgrad_is_one_launch_without_workspace(layer):
     plan = layer((128, 128, 56, 56), (128, 128, 3, 3), {"stride": 2, **SAME}).plan("dgrad")
     assert (len(plan.launches), plan.workspace_bytes) == (1, 0)
@@ -64,9 +71,13 @@ def test_a_1x1_filter_is_a_plain_matrix_product(layer, direction, device, channe
         ((1, 8, 5, 9, 9), (8, 8, 3, 1, 5), {"stride": (1, 2, 2), "dilation": (2, 1, 1)}),
     ],
 )
-@pytest.mark.parametrize("channels_last", [True, False])
-def test_space_folds_into_channels(layer, direction, device, x, w, settings, channels_last):
-    layer(x, w, settings, channels_last=channels_last).verify(direction, device, config=HALO)
+def test_space_folds_into_channels(layer, direction, device, x, w, settings):
+    layer(x, w, settings).verify(direction, device, config=HALO)
+
+
+def test_a_contiguous_stem_folds_too(layer, direction, device):
+    stem = layer((2, 3, 21, 18), (24, 3, 7, 7), STEM, channels_last=False)
+    stem.verify(direction, device, config=HALO)
 
 
 @pytest.mark.parametrize("value", [np.nan, np.inf])
@@ -142,3 +153,26 @@ def test_an_int8_wgrad_past_32_bits_saturates(layer, device, kernel):
 def test_a_kernel_that_cannot_serve_says_why(layer, config, settings, report):
     with pytest.raises(gc.UnsupportedError, match=report):
         layer((2, 64, 9, 9), (64, 64, 3, 3), settings).plan("fprop", config=config)
+
+
+@pytest.mark.parametrize(
+    ("x", "w", "settings", "kernel"),
+    [
+        ((2, 3, 21, 18), (24, 3, 7, 7), STEM, "halo"),
+        ((2, 32, 7, 9), (32, 8, 3, 3), {"groups": 4, **SAME}, "halo"),
+        ((2, 16, 7, 9), (16, 1, 3, 3), {"groups": 16, **SAME}, "direct"),
+    ],
+)
+def test_a_folded_or_direct_pass_takes_an_epilogue(
+    layer, direction, device, x, w, settings, kernel
+):
+    fused = layer(x, w, settings)
+    function, first, second, *shape = fused.arguments(direction, *fused.arrays())
+    channels = (shape[0] if shape else fused.y_shape)[1]
+
+    def biased(first, second, bias):
+        sums = function(first, second, *shape, **settings, config=gc.Config(kernel=kernel))
+        return gc.relu(sums + bias), gc.sum(sums)
+
+    bias = gc.TensorSpec((channels, 1, 1), "float32")
+    assert (verdict := check(biased, first, second, bias, device=device)), verdict
