@@ -1,5 +1,8 @@
 """GEMM, rank-k and convolution kernels for NVIDIA GPUs, generated from Jinja templates."""
 
+import importlib
+from types import ModuleType
+
 from gencore.api.convolution import conv_dgrad, conv_fprop, conv_wgrad
 from gencore.api.functions import (
     abs,
@@ -76,3 +79,10 @@ __all__ = [
     "tanh",
     "where",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """These two import large libraries, so they wait for their first use."""
+    if name not in ("testbed", "torch"):
+        raise AttributeError(f"module 'gencore' has no attribute {name!r}")
+    return importlib.import_module(f"gencore.{name}")

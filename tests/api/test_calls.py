@@ -179,3 +179,8 @@ def test_a_second_process_compiles_nothing(python, tmp_path):
         python(script, GENCORE_CACHE_DIR=str(tmp_path), PYTHONHASHSEED=seed)
         entries.append({entry: entry.stat().st_ino for entry in tmp_path.iterdir()})
     assert entries[0] == entries[1] != {}
+
+
+def test_the_testbed_needs_no_import_of_its_own(python):
+    script = "import gencore; print(gencore.testbed.check.__name__, hasattr(gencore, 'other'))"
+    assert python(script) == "check False\n"
