@@ -4,7 +4,6 @@ import re
 
 import numpy as np
 import pytest
-import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -68,6 +67,7 @@ def test_the_two_fp8_types_mix(device):
 
 @pytest.mark.parametrize("offset", [1, 2, 4, 8])
 def test_copies_narrow_to_the_alignment(device, place, offset):
+    torch = pytest.importorskip("torch")
     a, b = (torch.from_numpy(integers((48, 160), "int8", seed)) for seed in (0, 1))
     columns = slice(offset, offset + 144)
     result = gc.gemm(place(a)[:, columns], place(b)[:, columns].T, config=PORTABLE, device=device)
@@ -133,6 +133,7 @@ def test_slices_without_steps_add_nothing(device):
 @pytest.mark.parametrize("dtype", ["complex64", "complex128"])
 @pytest.mark.parametrize("conjugated", [(True, False), (False, True), (True, True)])
 def test_lazy_conjugates_are_applied(device, place, dtype, conjugated):
+    torch = pytest.importorskip("torch")
     a, b = (place(torch.from_numpy(integers((20, 20), dtype, seed))) for seed in (0, 1))
     a, b = (x.conj() if flag else x for x, flag in zip((a, b), conjugated, strict=True))
     assert torch.equal(gc.gemm(a, b, config=PORTABLE, device=device).cpu(), a.cpu() @ b.cpu())

@@ -1,8 +1,7 @@
 from pathlib import Path
 
-from sanitize import PROBLEMS
-
 from gencore.codegen import environment
+from tools.sanitize import PROBLEMS
 
 TEMPLATES = Path(__file__).parents[2] / "templates"
 
