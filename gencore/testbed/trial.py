@@ -16,7 +16,7 @@ from gencore.codegen import render
 from gencore.core.dtypes import C128, F64, FP8
 from gencore.core.errors import UnsupportedError
 from gencore.execute.devices import select_device
-from gencore.reference import Array, Expected, Metrics, compare, widen
+from gencore.reference import Array, Expected, Metrics, compare, expected_products, products, widen
 from gencore.reference.fills import Data, Filler
 from gencore.runtime.device import Device, Enqueue
 from gencore.runtime.nvrtc import compile_kernel
@@ -119,9 +119,11 @@ class _Sample:
         self._overflow = call.keywords.get("overflow", "saturate")
         filler = Filler(data, seed, call.problem.dtypes[0], call.output.dtype)
         self.arrays: Sequence[Array] = call.arrays(filler.draw)
-        expected = call.expected(self.arrays)
         if data == "integer" and _sums_exactly(call, filler.largest_integer):
-            expected = Expected.of(expected.values)
+            unbounded = call.expected(self.arrays, lambda *xs: Expected.of(products(*xs)))
+            expected = Expected.of(unbounded.values)
+        else:
+            expected = call.expected(self.arrays, expected_products)
         written = call.written()
         self.expected = expected if written.all() else expected.map(lambda x: x * written)
         self._judged: dict[bytes, Metrics] = {}

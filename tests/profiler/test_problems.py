@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -81,6 +83,12 @@ def test_a_missing_size_is_reported_with_its_flag():
 )
 def test_a_file_is_read_as_spreadsheets_save_it(read, content):
     assert read(content) == FILE_PROBLEMS
+
+
+@pytest.mark.parametrize("operation", ["conv1d_dgrad", "conv2d_dgrad", "conv3d_dgrad"])
+def test_the_example_files_are_read(operation):
+    file = Path(__file__).parents[2] / "examples" / "problems" / f"{operation}.csv"
+    assert len(set(map(str, read_workloads(operation, {}, file)))) == 15
 
 
 def test_flags_give_what_the_file_leaves_out(read):

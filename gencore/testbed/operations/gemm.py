@@ -4,18 +4,18 @@ from collections.abc import Sequence
 
 from gencore.catalogue import Instance, Variant
 from gencore.ops.gemm import Gemm
-from gencore.reference import Array, Expected, expected_products
+from gencore.reference import Array, Expected
 from gencore.testbed.operations import matrices
-from gencore.testbed.operations.operation import Call, Operation, alignment
+from gencore.testbed.operations.operation import Call, Operation, Sums, alignment
 from gencore.testbed.parameters import Parameter, Sizes, count
 
 
 class _GemmCall(Call):
-    def expected(self, arrays: Sequence[Array]) -> Expected:
+    def expected(self, arrays: Sequence[Array], sums: Sums) -> Expected:
         a, b, *addend = arrays
         return matrices.combination(
             self.problem.dtypes[0],
-            (self.keywords["alpha"], expected_products(self.problem, a, b)),
+            (self.keywords["alpha"], sums(self.problem, a, b)),
             *((self.keywords["beta"], Expected.of(c)) for c in addend),
         )
 

@@ -15,8 +15,11 @@ from gencore.core.errors import UnsupportedError
 from gencore.core.tensor import VECTOR_BYTES, TensorSpec
 from gencore.kernel.config import Config
 from gencore.ops.problem import Problem
-from gencore.reference import Array, Expected, expected_products
+from gencore.reference import Array, Expected
 from gencore.testbed.parameters import Parameter, Sizes, one_of
+
+Sums = Callable[[Problem, Any, Any], Expected]
+"""Gives a problem's sums of products, from its two operands."""
 
 OVERFLOW = Parameter("overflow", one_of("saturate", "wrap"), "saturate")
 
@@ -74,9 +77,10 @@ class Call:
         """The inputs' values."""
         return [draw(spec) for spec in self.inputs]
 
-    def expected(self, arrays: Sequence[Array]) -> Expected:
+    def expected(self, arrays: Sequence[Array], sums: Sums) -> Expected:
         """The result, before it is rounded to the output's type."""
-        return expected_products(self.problem, *arrays)
+        a, b = arrays
+        return sums(self.problem, a, b)
 
     def written(self) -> Array:
         """Which elements of the output the call writes, as a mask that broadcasts to it."""

@@ -9,9 +9,9 @@ import numpy as np
 from gencore.catalogue import Instance, Variant
 from gencore.core.tensor import TensorSpec
 from gencore.ops.rank import Fill, RankUpdate
-from gencore.reference import Array, Expected, expected_products, widen
+from gencore.reference import Array, Expected, widen
 from gencore.testbed.operations import matrices
-from gencore.testbed.operations.operation import Call, Operation, alignment
+from gencore.testbed.operations.operation import Call, Operation, Sums, alignment
 from gencore.testbed.parameters import Sizes
 
 
@@ -37,14 +37,14 @@ class _RankCall(Call):
                 c.imag[..., self._diagonal()] = np.nan
         return arrays
 
-    def expected(self, arrays: Sequence[Array]) -> Expected:
+    def expected(self, arrays: Sequence[Array], sums: Sums) -> Expected:
         problem, alpha = self.problem, self.keywords["alpha"]
         a, b, *addend = arrays if problem.two_sided else (arrays[0], *arrays)
         if problem.hermitian and alpha.imag:  # The second product takes its conjugate.
             scaled = matrices.combination(problem.dtypes[0], (alpha, Expected.of(a)))
-            update = (1, expected_products(problem, scaled, b))
+            update = (1, sums(problem, scaled, b))
         else:
-            update = (alpha, expected_products(problem, a, b))
+            update = (alpha, sums(problem, a, b))
         addends = ((self.keywords["beta"], Expected.of(self._symmetric(c))) for c in addend)
         return matrices.combination(problem.dtypes[0], update, *addends)
 
