@@ -49,10 +49,10 @@ class Tiling:
                 f"{self.warps_k} warps along k cannot share out a warp's 16x8 fragments evenly. "
                 "Use a deeper warp"
             )
-        if self.registers > self._register_room(1):
+        if self._multiplying_registers > self._register_room(1):
             self._refuse(
-                f"it needs {self.registers} registers a thread, and {self.warps} warps can have "
-                f"{self._register_room(1)}. Use a smaller warp shape or threadblock"
+                f"it needs {self._multiplying_registers} registers a thread, and {self.warps} "
+                f"warps can have {self._register_room(1)}. Use a smaller warp shape or threadblock"
             )
 
     def _refuse(self, reason: str) -> NoReturn:
@@ -117,7 +117,16 @@ class Tiling:
             tile.copies + tile.held_registers + tile.rows * layout.row_registers
             for tile, layout in zip((self.a, self.b), self.layouts, strict=True)
         )
-        return self.multiplier.registers(*self.warp[:2]) + copies + _WORKING_REGISTERS
+        return self._multiplying_registers + copies
+
+    @property
+    def _multiplying_registers(self) -> int:
+        return self.multiplier.registers(*self.warp[:2]) + _WORKING_REGISTERS
+
+    @property
+    def spills(self) -> bool:
+        """Whether the copies of these operands, such as unaligned ones, overflow the registers."""
+        return self.registers > self._register_room(1)
 
     def resident_blocks(self, stages: int, target: Target) -> int:
         """Blocks that an SM holds at once."""

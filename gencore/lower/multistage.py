@@ -60,7 +60,8 @@ def _tilings_of(product: Product, config: Config) -> list[Tiling]:
 def _tilings(
     multiplier: Multiplier, layouts: tuple[Layout, Layout], config: Config
 ) -> list[Tiling]:
-    return legal(functools.partial(Tiling, multiplier, layouts), _shapes(multiplier, config))
+    tilings = legal(functools.partial(Tiling, multiplier, layouts), _shapes(multiplier, config))
+    return [tiling for tiling in tilings if not tiling.spills] or tilings
 
 
 def _shapes(

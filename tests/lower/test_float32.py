@@ -112,7 +112,8 @@ def test_tf32_rounds_its_operands_to_nearest(device):
 
 def test_ieee_gives_the_bits_of_a_loop(device):
     a, b = operands("normal", 40, 24, 64)
-    result = gc.gemm(a, b, precision="ieee", config=gc.Config(split_k=1), device=device)
+    config = gc.Config(warp=(16, 16, 16), split_k=1)  # One warp takes the whole of K.
+    result = gc.gemm(a, b, precision="ieee", config=config, device=device)
     assert (result == fma_loop(a, b)).all()
 
 

@@ -207,3 +207,9 @@ def test_an_impossible_configuration_is_refused_with_its_fix(dtype, arch, config
     square = TensorSpec((256, 256), dtype)
     with pytest.raises(gc.UnsupportedError, match=re.escape(message)):
         gc.plan(gc.gemm, square, square, config=config, arch=arch)
+
+
+def test_a_pinned_tile_takes_unaligned_operands_even_if_their_copies_spill(device):
+    a, b = gc.TensorSpec((129, 69), "bfloat16"), gc.TensorSpec((69, 131), "bfloat16", (1, 69))
+    config = gc.Config(kernel="multistage", threadblock=(128, 128, 32), warp=(64, 64, 32), stages=4)
+    assert check(gc.gemm, a, b, config=config, device=device)

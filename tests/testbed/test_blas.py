@@ -26,16 +26,16 @@ def padded(rng, rows, columns, dtype):
     return storage, storage[:rows]
 
 
-def option_sets(name, dtype, device):
-    """All 36 on a GPU. Each costs the emulator several compiles, so it gets three."""
+def option_sets(name, dtype, which, device):
+    """All 12 for one alpha on a GPU. Each costs the emulator several compiles, so it gets one."""
     is_complex = "complex" in dtype
     alphas = [0, 1, 0.7 - 0.9j if is_complex and name != "herk" else 0.7]
     betas = [0, 1, 1.3 - 1.1j if is_complex and name.startswith("sy") else 1.3]
     sides = list(itertools.product(("lower", "upper"), (False, True)))
     if device != "emulator":
-        return itertools.product(alphas, betas, sides)
+        return itertools.product([alphas[which]], betas, sides)
     rng = random.Random(name + dtype)
-    return zip(alphas, rng.sample(betas, 3), rng.sample(sides, 3), strict=True)
+    return [(alphas[which], rng.sample(betas, 3)[which], rng.sample(sides, 3)[which])]
 
 
 def blas(name, operands, c, alpha, beta, fill, trans):
@@ -50,10 +50,11 @@ def blas(name, operands, c, alpha, beta, fill, trans):
 
 
 @pytest.mark.parametrize(("name", "dtype"), ROUTINES)
-def test_an_update_in_place_agrees_with_blas_and_touches_nothing_else(name, dtype, device):
+@pytest.mark.parametrize("which", range(3), ids=["alpha 0", "alpha 1", "any alpha"])
+def test_an_update_in_place_agrees_with_blas_and_touches_nothing_else(name, dtype, which, device):
     rng = np.random.default_rng(0)
     for (alpha, beta, (fill, trans)), n, k in itertools.product(
-        option_sets(name, dtype, device), SIZES, SIZES
+        option_sets(name, dtype, which, device), SIZES, SIZES
     ):
         shape = (k, n) if trans else (n, k)
         operands = [padded(rng, *shape, dtype)[1] for _ in range(2 if "2" in name else 1)]
