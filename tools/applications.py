@@ -1,6 +1,6 @@
 """Times whole applications on gencore beside PyTorch's own kernels. Needs torchvision and a GPU.
 
-python tools/applications.py [newton-schulz] [resnet-bfloat16] [resnet-float32]
+python tools/applications.py [newton-schulz] [resnet-bfloat16] [resnet-float32] [resnet-errors]
 """
 
 import copy
@@ -68,50 +68,66 @@ def newton_schulz() -> Iterator[str]:
     yield times({n: partial(example["orthogonalize"], x, each) for n, each in iterations.items()})
 
 
-def resnet(dtype: Any) -> Iterator[str]:
-    """Channels-last SGD steps. bfloat16 is autocast's, and float32 has TF32 off."""
+def resnets() -> dict[str, Any]:
     with torch.device("cuda"):
         original = resnet50().to(memory_format=torch.channels_last)
-        images = torch.randn(BATCH, 224, 224, 3).permute(0, 3, 1, 2)
-        labels = torch.randint(1000, (BATCH,))
     for name, parameter in original.named_parameters():
-        if name.endswith(
-            "bn3.weight"
-        ):  # At 1, any rounding changes the gradient beyond comparison.
+        if name.endswith("bn3.weight"):  # At 1, rounding swamps the gradient.
             torch.nn.init.constant_(parameter, 0.1)
-    models = {"gencore": gencore.torch.convert(copy.deepcopy(original)), "cuDNN": original}
+    return {"gencore": gencore.torch.convert(copy.deepcopy(original)), "cuDNN": original}
 
-    def backward(model: Any, images: Any) -> Any:
-        model.zero_grad()
-        with torch.autocast("cuda", torch.bfloat16, dtype == torch.bfloat16, cache_enabled=False):
-            loss = torch.nn.functional.cross_entropy(model(images), labels)
-        loss.backward()
-        return loss.detach()
 
-    def outcome(model: Any, images: Any) -> tuple[Any, Any]:
-        loss = backward(model, images)
-        return loss, torch.cat([parameter.grad.flatten() for parameter in model.parameters()])
+def batch(size: int) -> tuple[Any, Any]:
+    images = torch.randn(size, 224, 224, 3, device="cuda").permute(0, 3, 1, 2)
+    return images, torch.randint(1000, (size,), device="cuda")
 
-    torch.backends.cudnn.benchmark = False  # Its search is wasted on the reference.
-    exact = outcome(copy.deepcopy(original).double(), images.double())
+
+def backward(model: Any, images: Any, labels: Any, dtype: Any) -> Any:
+    """Returns the loss. bfloat16 is autocast's."""
+    model.zero_grad()
+    with torch.autocast("cuda", torch.bfloat16, dtype == torch.bfloat16, cache_enabled=False):
+        loss = torch.nn.functional.cross_entropy(model(images), labels)
+    loss.backward()
+    return loss.detach()
+
+
+def resnet_step(dtype: Any) -> Iterator[str]:
+    """A channels-last step of SGD with momentum."""
     torch.backends.cudnn.benchmark = True
-    for name, model in reversed(models.items()):
-        pairs = zip(outcome(model, images), exact, strict=True)
-        loss, gradient = (float((got - wide).norm() / wide.norm()) for got, wide in pairs)
-        yield f"{name} against float64: loss {loss:.1e}, gradient {gradient:.1e}"
+    images, labels = batch(BATCH)
 
     def step(model: Any, optimizer: Any) -> None:
-        backward(model, images)
+        backward(model, images, labels, dtype)
         optimizer.step()
 
     sgd = partial(torch.optim.SGD, lr=1e-3, momentum=0.9)
-    yield times({n: partial(step, model, sgd(model.parameters())) for n, model in models.items()})
+    yield times(
+        {n: partial(step, model, sgd(model.parameters())) for n, model in resnets().items()}
+    )
+
+
+def resnet_errors() -> Iterator[str]:
+    """Relative errors of the loss and of the whole gradient, against PyTorch in float64."""
+    torch.backends.cudnn.benchmark = False
+    models, (images, labels) = resnets(), batch(8)
+
+    def outcome(model: Any, images: Any, dtype: Any) -> tuple[Any, Any]:
+        loss = backward(model, images, labels, dtype)
+        return loss, torch.cat([parameter.grad.flatten() for parameter in model.parameters()])
+
+    exact = outcome(copy.deepcopy(models["cuDNN"]).double(), images.double(), torch.float64)
+    for dtype in (torch.float32, torch.bfloat16):
+        for name, model in models.items():
+            pairs = zip(outcome(model, images, dtype), exact, strict=True)
+            loss, gradient = (float((got - wide).norm() / wide.norm()) for got, wide in pairs)
+            yield f"{name} in {dtype}: loss {loss:.1e}, gradient {gradient:.1e}"
 
 
 APPLICATIONS: dict[str, Callable[[], Iterator[str]]] = {
     "newton-schulz": newton_schulz,
-    "resnet-bfloat16": partial(resnet, torch.bfloat16),
-    "resnet-float32": partial(resnet, torch.float32),
+    "resnet-bfloat16": partial(resnet_step, torch.bfloat16),
+    "resnet-float32": partial(resnet_step, torch.float32),
+    "resnet-errors": resnet_errors,
 }
 
 if __name__ == "__main__":

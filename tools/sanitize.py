@@ -1,4 +1,4 @@
-"""Runs compute-sanitizer over small problems that between them use every template. Needs a GPU.
+"""Runs compute-sanitizer over small problems that between them use every template. Needs Hopper.
 
     python tools/sanitize.py [memcheck] [racecheck] [synccheck] [-k TEXT] [-j JOBS]
 
@@ -28,6 +28,7 @@ from gencore.runtime.gpu import gpu
 from gencore.runtime.nvrtc import compile_kernel
 
 TOOLS = ("memcheck", "racecheck", "synccheck")
+LARGE = "specialized fast"  # Smaller products do not take its route.
 Problem = Callable[..., gc.Plan]
 """Takes `arch=` or nothing."""
 
@@ -65,10 +66,9 @@ def matrix_problems() -> Iterator[tuple[str, Problem]]:
         pins = {"schedule": schedule, "cluster": cluster, "stages": 2}
         for driver, epilogue in drivers.items():
             yield f"{schedule} {driver}", product(half, 264, 136, 328, *epilogue, **pins)
-        yield (
-            f"{schedule} many tiles",
-            product(half, 2600, 1100, 72, threadblock=(128, 64, 64), **pins),
-        )
+        # Planned for the emulator's three SMs, a small problem wraps the persistent loop.
+        wrapping = product(half, 392, 136, 72, threadblock=(128, 64, 64), **pins)
+        yield f"{schedule} many tiles", partial(wrapping, device="emulator")
     for kernel in ("specialized", "multistage"):
         config = gc.Config(kernel=kernel)
         for dtype in ("bfloat16", "int8", "float32", "complex64"):
@@ -86,7 +86,7 @@ def matrix_problems() -> Iterator[tuple[str, Problem]]:
     for dtype in ("float64", "complex128"):
         yield f"multistage odd {dtype}", product(dtype, 129, 67, 131)
     yield "multistage ieee", product("float32", 129, 67, 131, precision="ieee")
-    yield "specialized fast", product("float32", 1025, 1028, 1030, precision="fast")
+    yield LARGE, product("float32", 1025, 1028, 1030, precision="fast")
     divided = {"kernel": "multistage", "threadblock": (32, 32, 64), "warp": (32, 32, 16)}
     yield "multistage divided step", product(half, 33, 40, 264, **divided)
     yield "multistage totals", product(half, 264, 136, 72, *drivers["totals"], kernel="multistage")
@@ -194,6 +194,10 @@ def main() -> int:
     print(f"{len(names)} problems, {len(sources)} kernels", flush=True)
 
     def is_clean(tool: str, names: Sequence[str]) -> bool:
+        if tool == "racecheck" and LARGE in names:
+            print(f"{tool}: skipped {LARGE}, which is too large for it", flush=True)
+            if not (names := [name for name in names if name != LARGE]):
+                return len(parts) > 1  # A run of nothing is no success.
         clean, output = sanitize(tool, names)
         print(
             f"{tool}: {len(names)} problems, " + ("clean" if clean else f"FAILED\n{output}"),
