@@ -6,7 +6,7 @@ from gencore.core.tensor import Shape, View
 from gencore.graph.terms import Term, before_rounding, linearize
 from gencore.ops.epilogue import Apply, Epilogue, Overflow, Reduction, Store, Triangle
 from gencore.ops.nodes import Product
-from gencore.ops.pointwise import REDUCTION_NAMES, Function
+from gencore.ops.pointwise import CONJUGATE, REDUCTION_NAMES, Function
 
 Time = tuple[int, ...]
 """Orders stages: (matrix operations on the longest path to it, other stages since, serial...)."""
@@ -61,9 +61,15 @@ class OpenStage:
         """The finished stage."""
         roots = [part[0] for part in (*self.stores, *self.reductions)]
         steps, at = linearize(roots, mirror=bool(self.triangle and self.triangle.mirror))
+        stores = []
+        for term, view, overflow in self.stores:
+            value, dtype = at[term], term.step.dtype
+            if view.conjugate and dtype.kind == "complex":  # Its memory holds the conjugates.
+                value, steps = len(steps), (*steps, Apply(CONJUGATE, (value,), dtype))
+            stores.append(Store(value, view, overflow))
         epilogue = Epilogue(
             steps,
-            tuple(Store(at[term], view, overflow) for term, view, overflow in self.stores),
+            tuple(stores),
             self.triangle,
             tuple(Reduction(at[term], view, function) for term, view, function in self.reductions),
             tuple(finish.close().epilogue for finish in self.finishes.values() if finish.stores),

@@ -136,6 +136,11 @@ def test_a_lazy_conjugate_is_conjugated(device, place):
     assert gc.gemm(a.conj(), b, device=device).item() == 1 - 2j
 
 
+def test_a_lazily_conjugated_out_shows_the_result(device, place):
+    a, c = place(torch.tensor([[1 + 2j]])), place(torch.tensor([[5j]])).conj()
+    assert gc.gemm(a, a, c, out=c, device=device).item() == -3 - 1j
+
+
 def test_a_lazy_negation_is_negated(device, place):
     z = place(torch.full((64,), 1 + 2j))
     plan = gc.plan(add, z.imag, y=z.real, device=device)
