@@ -58,6 +58,13 @@ class Arguments:
         """The arrays whose values are the negatives of what memory holds."""
         return {operand.name for operand in self.operands if operand.array.negated}
 
+    @property
+    def positional_only(self) -> set[str]:
+        """The arguments that no keyword could pass."""
+        parameters = inspect.signature(self.function).parameters.values()
+        named = {p.name for p in parameters if p.kind is p.POSITIONAL_OR_KEYWORD}
+        return set(list(self.values)[: self._positional_count]) - named
+
     def build(self, target: Target, presets: Mapping[str, Any], choose: Choose | None) -> Built:
         """Traces and lowers the function. `presets` are further keyword arguments."""
         values = list(self.values.items())

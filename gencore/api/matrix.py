@@ -1,13 +1,12 @@
 """What the public matrix operations share: their options, and how they join the graph."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any, get_args
 
 from gencore.catalogue import find_instance
 from gencore.core.dtypes import DType, dtype_of
 from gencore.core.errors import InvalidProblemError
-from gencore.graph.values import Number, Traced, derive, product, static, traced
+from gencore.graph.values import Number, Traced, derive, product, traced
 from gencore.kernel.config import Config
 from gencore.ops import nodes
 from gencore.ops.epilogue import Overflow
@@ -47,8 +46,6 @@ def sums(
         raise InvalidProblemError(
             f"{problem.name}: config={config!r} is neither a gencore.Config nor an instance's name."
         )
-    if config:
-        config = replace(config, stages=static(config.stages), split_k=static(config.split_k))
     return product(problem, a, b, *after, config=config, order=order)
 
 

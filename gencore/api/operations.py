@@ -179,6 +179,7 @@ def _update(
             f"{name}: c has shape {c.shape}, but must be square like the result, {problem.shape}. "
             f"Check trans={problem.trans}."
         )
+    inner = None  # A factor that is applied before the sum.
     order = c.node.order if c is not None and c.shape == problem.shape else None
     c = _addend(name, c, problem.shape, weight)
     if _is(factor, 0):
@@ -186,13 +187,20 @@ def _update(
         problem = replace(problem, shapes=(a.shape, b.shape))
     elif problem.hermitian and factor.dtype.kind == "complex" and not _is(factor, 1):
         # The two products share one sum, so a factor that differs between them goes into `a`.
-        a, factor = a * (apply(CONJUGATE, factor) if trans else factor), traced(name, 1)
-        problem = replace(problem, dtypes=(a.dtype, b.dtype))
+        if a.dtype.kind != "complex":
+            raise InvalidProblemError(
+                f"{name}: alpha is complex ({factor}), but a and b are {a.dtype}. Pass a real "
+                "alpha, or convert them to a complex type."
+            )
+        scaled = a * (apply(CONJUGATE, factor) if trans else factor)
+        a = derive(nodes.Declare("saturate"), scaled, dtype=a.dtype)
+        inner, factor = factor, traced(name, 1)
 
     product = sums(problem, a, b, *[c] * (c is not None), config=config, order=order)
     if c is not None:
         c = derive(nodes.Mirror(), product, c, dtype=c.dtype, compute=c.node.compute)
-    value = _blend(product, factor, [], c, weight, rough=_fits_float32(out_dtype))
+    total = product if inner is None else _unless_zero(inner, product)
+    value = _blend(total, factor, [], c, weight, rough=_fits_float32(out_dtype))
     side = derive(nodes.SideOf(), product, dtype=S32, compute=S32.compute)
     if problem.hermitian and value.node.compute.kind == "complex":
         if fill == "full":

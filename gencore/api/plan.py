@@ -1,6 +1,6 @@
 """Plans: a function's launches for fixed shapes and strides, known before there is any data."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -35,7 +35,7 @@ def plan(
 
     Nothing is compiled, read or run yet. With `arch`, such as "sm_90a", no GPU is needed. `out`
     fixes the types and strides of outputs that every call will pass. Other keywords go to the
-    function, and the plan remembers those that are not arrays.
+    function. The plan remembers the arguments that are not arrays, so a call may leave them out.
     """
     if not callable(function):
         raise InvalidProblemError(
@@ -44,9 +44,9 @@ def plan(
         )
     arguments = Arguments(function, args, kwargs, out)
     if arch is not None:
-        return Plan(arguments, target_of(arch), device, kwargs, None)
+        return Plan(arguments, target_of(arch), device, None)
     chosen = select_device(device, arguments.ordinal)
-    return Plan(arguments, chosen.target, device, kwargs, chooser(chosen.name))
+    return Plan(arguments, chosen.target, device, chooser(chosen.name))
 
 
 @dataclass(frozen=True, repr=False)
@@ -88,13 +88,15 @@ class Plan(Dispatcher):
         arguments: Arguments,
         target: Target,
         device: object,
-        keywords: Iterable[str],
         choose: Choose | None,
     ) -> None:
         super().__init__(arguments.function)
         self.arguments, self.target, self.device = arguments, target, device
-        values = ((name, arguments.values[name]) for name in keywords)
-        self._presets = {name: v for name, v in values if not isinstance(v, TensorSpec)}
+        self._presets = {
+            name: value
+            for name, value in arguments.values.items()
+            if name not in arguments.positional_only and not isinstance(value, TensorSpec)
+        }
         self.built = arguments.build(target, {}, choose)
 
     def __call__(

@@ -21,6 +21,12 @@ class DType:
     def __repr__(self) -> str:
         return self.name
 
+    def __eq__(self, other: object) -> bool:
+        """Any spelling of the type is equal to it, so a traced function can test `x.dtype`."""
+        return self is (other if isinstance(other, DType) else _BY_NAME.get(_name_of(other)))
+
+    __hash__ = object.__hash__
+
     def __reduce__(self) -> tuple[Any, ...]:
         return dtype_of, (self.name,)
 
@@ -69,10 +75,14 @@ def dtype_of(dtype: object) -> DType:
     """The element type that a name, or an array library's own dtype, stands for."""
     if isinstance(dtype, DType):
         return dtype
-    name = str(getattr(dtype, "__name__", dtype)).removeprefix("torch.").lower()
+    name = _name_of(dtype)
     if name not in _BY_NAME:
         known = ", ".join(known.name for known in DTYPES)
         raise InvalidProblemError(
             f"{name!r} is not an element type of gencore. Use one of {known}."
         )
     return _BY_NAME[name]
+
+
+def _name_of(dtype: object) -> str:
+    return str(getattr(dtype, "__name__", dtype)).removeprefix("torch.").lower()

@@ -70,6 +70,8 @@ class TensorSpec:
             raise InvalidProblemError(f"Shape {sizes} has a negative size.")
         if len(steps) != len(sizes):
             raise InvalidProblemError(f"Shape {sizes} needs {len(sizes)} strides, not {steps}.")
+        if any(abs(step) >= 2**63 for step in steps):
+            raise InvalidProblemError(f"The strides {steps} of shape {sizes} exceed 64 bits.")
         vars(self).update(
             shape=sizes,
             dtype=dtype_of(dtype),

@@ -205,9 +205,20 @@ class Number(Traced):
     def __repr__(self) -> str:
         return repr(self.value)
 
+    def __eq__(self, other: Any) -> Any:
+        return False if isinstance(other, str | None) else super().__eq__(other)
+
+    def __ne__(self, other: Any) -> Any:
+        return True if isinstance(other, str | None) else super().__ne__(other)
+
+    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
+        if ufunc.nin == 1:  # `np.sqrt(d)`
+            return getattr(ufunc, method)(static(self), **options)
+        return super().__array_ufunc__(ufunc, method, *inputs, **options)
+
     __bool__, __int__, __index__ = _fixing(bool), _fixing(int), _fixing(operator.index)
     __float__, __complex__, __round__ = _fixing(float), _fixing(complex), _fixing(round)
-    __hash__ = _fixing(hash)
+    __hash__, __str__, __format__ = _fixing(hash), _fixing(str), _fixing(format)
     __pow__, __rpow__ = _fixing(pow), _fixing(pow, swap=True)
     __mod__, __rmod__ = _fixing(operator.mod), _fixing(operator.mod, swap=True)
     __floordiv__ = _fixing(operator.floordiv)
@@ -223,6 +234,11 @@ def static(value: Any) -> Any:
     if isinstance(value, Number):
         current().fixed |= value.parameters
         return value.value
+    if isinstance(value, Traced):
+        raise InvalidProblemError(
+            f"{value.node.label} is an array of shape {value.shape}, but a size or a setting must "
+            "be made of Python numbers. Pass its .tolist(), or its .shape if that was meant."
+        )
     if isinstance(value, list | tuple):
         return tuple(map(static, value))
     return value

@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from gencore.core.errors import InvalidProblemError
 
@@ -47,8 +47,11 @@ class Config:
             object.__setattr__(self, name, tuple(map(operator.index, value)))
         for name in ("stages", "split_k"):
             value = getattr(self, name)
-            if value is not None and not _is_count(value):
+            if value is None:
+                continue
+            if not _is_count(value):
                 raise InvalidProblemError(f"{name} must be a positive integer, not {value!r}.")
+            object.__setattr__(self, name, operator.index(value))
 
     def __repr__(self) -> str:
         return f"Config({', '.join(f'{name}={value!r}' for name, value in self.pinned.items())})"
@@ -60,5 +63,8 @@ class Config:
         return {name: value for name, value in values if value is not None}
 
 
-def _is_count(value: object) -> bool:
-    return hasattr(value, "__index__") and not isinstance(value, bool) and operator.index(value) > 0
+def _is_count(value: Any) -> bool:
+    try:
+        return not isinstance(value, bool) and operator.index(value) > 0
+    except TypeError:
+        return False

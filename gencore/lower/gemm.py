@@ -1,15 +1,20 @@
 """GEMM and the rank updates as products of strided matrices."""
 
 import itertools
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 
+from gencore.core.errors import UnsupportedError
 from gencore.core.tensor import View, merged_shape
 from gencore.lower.product import Matrices, Product
 from gencore.ops.epilogue import Epilogue
 from gencore.ops.gemm import Gemm
 from gencore.ops.problem import Precision
 from gencore.ops.rank import RankUpdate
+
+MAX_PRODUCTS = 4096
+"""Of one problem. Each is planned and launched on its own."""
 
 
 def gemm_products(
@@ -47,6 +52,12 @@ def matrix_products(
     sizes = (1,) * (3 - len(sizes)) + sizes
     looped = sorted(range(len(sizes)), key=lambda axis: sizes[axis])[:-2]
     shape = tuple(size for axis, size in enumerate(sizes) if axis not in looped)
+    if (count := math.prod(sizes[axis] for axis in looped)) > MAX_PRODUCTS:
+        raise UnsupportedError(
+            f"{name}: the strides keep the batch axes {sizes} from merging, so they would take "
+            f"{count:,} launches, and the limit is {MAX_PRODUCTS:,}. Copy the arrays to "
+            "contiguous ones with the result's batch shape, or divide the problem."
+        )
     for position in itertools.product(*(range(sizes[axis]) for axis in looped)):
 
         def select(view: View, position: tuple[int, ...] = position) -> View:

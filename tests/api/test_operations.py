@@ -130,6 +130,9 @@ A, Z = TensorSpec((4, 6), "float32"), TensorSpec((4, 6), "complex64")
         (gc.syr2k, (A, TensorSpec((4, 5), "float32")), {}, r"\(4, 6\) and b has shape \(4, 5\)"),
         (gc.herk, (Z,), {"alpha": 1j}, "alpha is complex"),
         (gc.her2k, (Z, Z), {"beta": 1 + 1j}, "beta is complex"),
+        (gc.her2k, (A, A), {"alpha": 1j}, "alpha is complex .* a and b are float32"),
+        (gc.syrk, (A,), {"precision": 1}, "precision=1 is unknown"),
+        (gc.syrk, (A,), {"trans": A}, r"trans is an array of shape \(4, 6\)"),
         (gc.syrk, (A,), {"alpha": 1j}, "result is complex"),
         (gc.syrk, (A,), {"fill": "both"}, "fill='both'"),
         (gc.syrk, (A,), {"trans": "N"}, "trans='N'"),
@@ -157,3 +160,11 @@ A, Z = TensorSpec((4, 6), "float32"), TensorSpec((4, 6), "complex64")
 def test_a_bad_argument_is_named(function, args, options, message):
     with pytest.raises(gc.InvalidProblemError, match=message):
         gc.plan(function, *args, arch="sm_90a", **options)
+
+
+def test_a_wider_array_as_alpha_leaves_her2k_its_type(device):
+    a, b = (np.arange(12).reshape(2, 3, 2) * [1, 1j]).astype(np.complex64)
+    result = gc.her2k(a, b, alpha=np.array(2 + 1j), device=device)
+    assert result.dtype == np.complex64
+    assert np.array_equal(result, blas.cher2k(2 + 1j, a, b, lower=True))
+    assert not gc.her2k(a, b * np.nan, alpha=np.array(0j), device=device).any()

@@ -112,3 +112,30 @@ def test_plan_wants_a_function_and_a_known_architecture():
         gc.plan(ONES, ONES)
     with pytest.raises(gc.UnsupportedError, match="'hopper' is unknown"):
         gc.plan(gc.gemm, SPEC, SPEC, arch="hopper")
+
+
+def test_positional_options_are_remembered_too():
+    plan = gc.plan(lambda x, shape, n: x.reshape(shape) * n, SPEC, (8, -1), 2.0, device="emulator")
+    assert np.array_equal(plan(ONES), np.full((8, 512), 2))
+    assert plan(ONES, n=3.0)[0, 0] == plan(ONES, (8, -1), 3.0)[0, 0] == 3
+
+
+def test_a_config_takes_numpy_integers():
+    config = gc.Config(stages=np.int64(3), split_k=np.int32(2))
+    chosen = gc.plan(gc.gemm, SPEC, SPEC, config=config, arch="sm_90a").launches[0].config
+    assert (chosen.stages, chosen.split_k) == (3, 2)
+    with pytest.raises(gc.InvalidProblemError, match="stages must be a positive integer"):
+        gc.Config(stages=np.array([2, 3]))
+
+
+def test_python_can_look_at_types_and_numbers():
+    def function(x, d):
+        assert x.dtype == "float16" == x.dtype
+        assert x.dtype in (np.float16, None)
+        assert x.dtype != np.dtype("float32")
+        assert d not in ("auto", None)
+        return x / np.sqrt(d)
+
+    for fixing in (function, lambda x, d: x * float(f"{d:.1f}"), lambda x, d: x * len(str(d))):
+        with pytest.raises(gc.InvalidProblemError, match="has d as 4, but the call has 9"):
+            gc.plan(fixing, SPEC, 4, device="emulator")(ONES, 9)

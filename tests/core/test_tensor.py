@@ -64,6 +64,7 @@ def test_shapes_broadcast_as_in_numpy(all_shapes):
         (((2, -1), "float16"), "negative"),
         (((2, 2.5), "float16"), "integers"),
         (((2, 2), "float16", (1,)), "needs 2 strides"),
+        (((2, 2), "float16", (2**70, 1)), "exceed 64 bits"),
         (((2, 2), "uint4"), "'uint4' is not an element type"),
     ],
 )

@@ -186,3 +186,9 @@ def test_a_size_past_the_limit_is_refused():
     a, b = gc.TensorSpec((2**31, 8), "float16"), gc.TensorSpec((8, 8), "float16")
     with pytest.raises(gc.UnsupportedError, match="2,147,483,648"):
         gc.plan(gc.gemm, a, b, arch="sm_90a")
+
+
+def test_batch_axes_that_would_take_too_many_launches_are_refused():
+    a, b = (gc.TensorSpec((*batch, 8, 8), "float16") for batch in ((99, 1, 99, 1), (99, 1, 99)))
+    with pytest.raises(gc.UnsupportedError, match="9,801 launches"):
+        gc.plan(gc.gemm, a, b, arch="sm_90a")
