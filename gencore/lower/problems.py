@@ -12,6 +12,7 @@ from gencore.kernel.target import Target
 from gencore.lower import gemm, multistage, specialized
 from gencore.lower.conv import direct, halo
 from gencore.lower.conv.products import convolution_products
+from gencore.lower.conv.reordering import through_channels_last
 from gencore.lower.driver import can_reduce
 from gencore.lower.pointwise import lower_pointwise
 from gencore.lower.product import Candidate, Product
@@ -48,6 +49,12 @@ def lower_problem(
         return lower_pointwise(epilogue, target)
     products, rest = products_of(problem, operands, epilogue)
     launches = [each for product in products for each in next(_ranked(product, config, target))]
+    is_split = any(each.config and (each.config.split_k or 1) > 1 for each in launches)
+    if not is_split and (reordered := through_channels_last(problem, epilogue)):
+        launches, rest = (
+            lower_problem(problem, operands, reordered[0], config, target),
+            reordered[1],
+        )
     return launches + (lower_pointwise(rest, target) if rest else [])
 
 

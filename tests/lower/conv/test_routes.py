@@ -176,3 +176,10 @@ def test_a_folded_or_direct_pass_takes_an_epilogue(
 
     bias = gc.TensorSpec((channels, 1, 1), "float32")
     assert (verdict := check(biased, first, second, bias, device=device)), verdict
+
+
+def test_a_large_contiguous_weight_gradient_is_reordered_by_a_copy(device):
+    x = gc.TensorSpec((1, 128, 4, 4), "float16")
+    arguments, options = (gc.conv_wgrad, x, x, (128, 128, 3, 3)), {"padding": 1, "device": device}
+    assert gc.plan(*arguments, **options).launches[-1].name == "pointwise_f16"
+    assert check(*arguments, **options)

@@ -1,0 +1,33 @@
+"""A large weight gradient whose taps are adjacent in memory is computed channels-last first."""
+
+import math
+from dataclasses import replace
+
+from gencore.core.tensor import TensorSpec, View, contiguous_strides
+from gencore.ops.convolution import Convolution
+from gencore.ops.epilogue import Epilogue
+from gencore.ops.problem import Problem
+
+_FEWEST_ELEMENTS = 2**17  # Fewer are scattered in less time than another launch takes.
+_FEWEST_CHANNELS = 32
+
+
+def through_channels_last(problem: Problem, epilogue: Epilogue) -> tuple[Epilogue, Epilogue] | None:
+    """The epilogue storing to scratch memory, and the copy from there, if that would be quicker.
+
+    A tile's columns are the channels of one tap, so its own stores would each fill a sliver of a
+    cache line.
+    """
+    if not isinstance(problem, Convolution) or problem.name != "conv_wgrad":
+        return None
+    if len(epilogue.stores) != 1 or epilogue.reductions:
+        return None
+    (store,), shape = epilogue.stores, epilogue.shape
+    is_large = math.prod(shape) >= _FEWEST_ELEMENTS and shape[1] >= _FEWEST_CHANNELS
+    if not is_large or 1 not in store.view.strides[2:]:
+        return None
+    strides = contiguous_strides(shape, (0, *range(2, len(shape)), 1))
+    scratch = View.of("channels-last gradient", TensorSpec(shape, store.view.dtype, strides))
+    return replace(epilogue, stores=(replace(store, view=scratch),)), Epilogue.copy(
+        scratch, store.view
+    )
