@@ -2,6 +2,7 @@
 
 import functools
 import operator
+import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -67,6 +68,7 @@ class Call:
         self._placement = Placement(program, placed, _touched(program))
         self._placement.check({buffer: operand.array.address for operand, buffer in placed})
         self._executable = Executable(program, device)
+        self._reference = weakref.ref(self)
 
     def run(self, arguments: tuple[Any, ...], values: list[Any], stream: object) -> Any:
         """Enqueues the launches, and returns the result or the tuple of results."""
@@ -80,7 +82,7 @@ class Call:
                     new = self._allocate()
             values += map(self.address, new)
             arrays = (*new, *arguments)
-        for enqueue in _bound(self, *values):
+        for enqueue in _bound(self._reference, *values):
             enqueue(handle)
         if self._written:
             self._adapter.mark_written(self._written_arrays(arguments))
@@ -113,8 +115,13 @@ class Call:
 
 
 @functools.lru_cache(maxsize=_KEPT_BINDINGS)
-def _bound(call: Call, *values: Any) -> tuple[Enqueue, ...]:
-    """Addresses recur, so their checks, tensor maps and `Params` are kept."""
+def _bound(reference: weakref.ref[Call], *values: Any) -> tuple[Enqueue, ...]:
+    """Addresses recur, so their checks, tensor maps and `Params` are kept.
+
+    The call is not, as it is far larger and its function may have dropped it.
+    """
+    call = reference()
+    assert call is not None
     return call._executable.bind(call._bindings(values))
 
 
@@ -148,13 +155,13 @@ def _buffers(program: Program, operands: Sequence[Operand], first_output: int) -
 
 
 def _new_arrays(program: Program, given: Sequence[Buffer]) -> dict[Buffer, TensorSpec]:
-    specs = {view.buffer: dense_spec(view) for view in program.outputs}
+    specs = {view.buffer: _dense_spec(view) for view in program.outputs}
     if program.workspace_bytes:
         specs[WORKSPACE] = TensorSpec((program.workspace_bytes,), S8)
     return {buffer: spec for buffer, spec in specs.items() if buffer not in given}
 
 
-def dense_spec(view: View) -> TensorSpec:
+def _dense_spec(view: View) -> TensorSpec:
     """A new array for a dense view. Its axes of size 1 get the strides that libraries expect."""
     shape, strides = view.shape, view.strides
     for order in (range(len(shape)), (0, *range(2, len(shape)), 1)):  # Then channels-last.

@@ -226,3 +226,13 @@ def test_a_new_result_has_the_strides_that_its_library_expects():
     channels_last = torch.ones(1, 4, 2, 8).contiguous(memory_format=torch.channels_last)
     for x in (rows, channels_last):
         assert add(x, x, device="emulator").stride() == x.stride()
+
+
+def test_a_dropped_plan_leaves_no_program_behind():
+    x = torch.ones(64)
+    plan = gc.plan(add, x, x, device="emulator")
+    assert plan(x, x).tolist() == [2] * 64
+    alive = weakref.ref(plan.built.program.inputs[0].buffer)
+    del plan
+    collector.collect()
+    assert alive() is None
