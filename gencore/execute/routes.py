@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, cast
 
-from gencore.core.errors import InvalidProblemError
+from gencore.core.errors import InvalidProblemError, UnsupportedError
 from gencore.core.tensor import VECTOR_BYTES, Buffer
 from gencore.execute.call import Call, stream_handle
 from gencore.execute.operands import Operand
@@ -41,6 +41,7 @@ class _HostCall(Call):
             buffer: operand.adapter.describe(arguments[operand.position])
             for operand, buffer in zip(self._operands, self._buffers, strict=True)
         }
+        self._check_streams(arrays, handle)
         new = self._allocate()
         for (buffer, spec), array in zip(self._new.items(), new, strict=True):
             arrays[buffer] = Array.of(spec, self._adapter.address(array), self._ordinal, array)
@@ -57,6 +58,9 @@ class _HostCall(Call):
         ]
         return self._results((*adopted, *arguments))
 
+    def _check_streams(self, arrays: dict[Buffer, Array], stream: int | None) -> None:
+        """The emulator has none."""
+
     def _execute(
         self, bindings: dict[Buffer | str, Any], arrays: dict[Buffer, Array], stream: int | None
     ) -> None:
@@ -64,7 +68,26 @@ class _HostCall(Call):
             enqueue(stream or 0)
 
 
-class _SharedCall(_HostCall):
+class _WaitingCall(_HostCall):
+    """A call on a GPU for whose end the host waits, on this thread or another."""
+
+    @property
+    def _gpu(self) -> "Gpu":
+        return cast("Gpu", self._device)
+
+    def _check_streams(self, arrays: dict[Buffer, Array], stream: int | None) -> None:
+        from gencore.runtime.streams import is_capturing
+
+        used = {self._current_stream(), *(array.stream for array in arrays.values())}
+        used.update(() if stream is None else (stream,))
+        if any(is_capturing(self._gpu, each) for each in used):
+            raise UnsupportedError(
+                "This call cannot be captured in a CUDA graph, as the host must see it finish. "
+                "Pass only PyTorch's or only CuPy's GPU arrays, or call it outside the capture."
+            )
+
+
+class _SharedCall(_WaitingCall):
     """GPU arrays of several libraries, or of one that gencore knows only by a protocol."""
 
     def _execute(
@@ -72,7 +95,7 @@ class _SharedCall(_HostCall):
     ) -> None:
         from gencore.runtime.streams import Event
 
-        gpu, current = cast("Gpu", self._device), self._current_stream()
+        gpu, current = self._gpu, self._current_stream()
         handle = current if stream is None else stream
         others = {current, *(arrays[buffer].stream for buffer in self._buffers)} - {handle}
         for other in others:
@@ -87,7 +110,7 @@ class _SharedCall(_HostCall):
             done.hold([arrays[buffer] for buffer in self._buffers])
 
 
-class _StagedCall(_HostCall):
+class _StagedCall(_WaitingCall):
     """Host arrays on a GPU. Their copies keep the strides and the alignment."""
 
     def _execute(
@@ -102,7 +125,7 @@ class _StagedCall(_HostCall):
             start = array.address + array.extent.start
             padding = start % VECTOR_BYTES
             size_bytes = padding + len(array.extent)
-            copy = copies[buffer] = Memory(cast("Gpu", self._device), size_bytes, stream or 0)
+            copy = copies[buffer] = Memory(self._gpu, size_bytes, stream or 0)
             bindings[buffer] = copy.address + padding - array.extent.start
             if buffer not in self._new:  # An output too, as a call may leave a triangle alone.
                 copy.upload(start, padding)

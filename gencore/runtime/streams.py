@@ -10,6 +10,14 @@ from gencore.runtime.driver import check
 from gencore.runtime.gpu import Gpu
 
 
+def is_capturing(gpu: Gpu, stream: int) -> bool:
+    """Whether a stream's work would go into a CUDA graph, where nothing may wait for it."""
+    result = gpu.call(cuda.cuStreamIsCapturing, stream)
+    if result[0] == cuda.CUresult.CUDA_ERROR_STREAM_CAPTURE_IMPLICIT:
+        return True  # The legacy default stream, while a blocking one is captured.
+    return bool(check(result, f"query a stream on {gpu}"))
+
+
 class Event:
     """All that has been enqueued on a stream so far."""
 

@@ -236,3 +236,16 @@ def test_cupy_captures_a_call_into_a_graph():
     graph.launch(stream)
     stream.synchronize()
     assert (result.get() == 256).all()
+
+
+def test_a_call_on_two_libraries_arrays_is_refused_in_a_capture_and_leaves_it_valid():
+    cupy = pytest.importorskip("cupy")
+    a, graph = ones(), torch.cuda.CUDAGraph()
+    b = cupy.from_dlpack(a)
+    gc.gemm(a, b)
+    with torch.cuda.graph(graph):
+        with pytest.raises(gc.UnsupportedError, match="cannot be captured"):
+            gc.gemm(a, b)
+        result = gc.gemm(a, a)
+    graph.replay()
+    assert result.unique().tolist() == [64]

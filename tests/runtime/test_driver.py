@@ -16,6 +16,7 @@ from gencore.runtime import driver, gpu, nvrtc, streams
 from gencore.runtime.arrays import Array
 
 OK = cuda.CUresult.CUDA_SUCCESS
+CAPTURE = cuda.CUstreamCaptureStatus
 FIRST_CONTEXT = 100
 
 
@@ -25,6 +26,7 @@ class FakeDriver:
     def __init__(self):
         self.thread, self.log, self.memory, self.events = threading.local(), [], {}, []
         self.version, self.capability, self.free_bytes = 13000, 8, 2**20
+        self.captures = {}
 
     @property
     def contexts(self):
@@ -67,6 +69,9 @@ class FakeDriver:
         return OK, ctypes.memmove(to, source, size_bytes)
 
     cuMemcpyDtoHAsync = cuMemcpyHtoDAsync
+
+    def cuStreamIsCapturing(self, stream):
+        return self.captures.get(stream, (OK, CAPTURE.CU_STREAM_CAPTURE_STATUS_NONE))
 
     def cuEventCreate(self, _):
         return OK, []
@@ -244,6 +249,27 @@ def test_the_cuda_array_interface_is_held_to_its_specification(add, monkeypatch,
     monkeypatch.setattr(cuda, "cuPointerGetAttribute", lambda *_: (OK, 0))
     with pytest.raises(gc.InvalidProblemError, match=message):
         add(Interfaced(), Interfaced(), out=Interfaced(**fields))
+
+
+@pytest.mark.parametrize(
+    ("x", "stream", "captures"),
+    [
+        (on_gpu(0), 77, {77: (OK, CAPTURE.CU_STREAM_CAPTURE_STATUS_ACTIVE)}),
+        (np.ones(64, np.float32), 77, {77: (OK, CAPTURE.CU_STREAM_CAPTURE_STATUS_ACTIVE)}),
+        (Interfaced(stream=77), None, {77: (OK, CAPTURE.CU_STREAM_CAPTURE_STATUS_ACTIVE)}),
+        (on_gpu(0), None, {0: (cuda.CUresult.CUDA_ERROR_STREAM_CAPTURE_IMPLICIT, None)}),
+    ],
+    ids=["named", "host arrays", "the array's", "implicit"],
+)
+def test_a_call_that_waits_is_refused_in_a_capture(fake, add, monkeypatch, x, stream, captures):
+    monkeypatch.setattr(cuda, "cuPointerGetAttribute", lambda *_: (OK, 0))
+    fake.captures = captures
+    with pytest.raises(gc.UnsupportedError, match="cannot be captured"):
+        add(x, x, stream=stream)
+    assert not fake.log
+    fake.captures = {}
+    add(x, x, stream=stream)
+    assert ("launch", 0, stream or 0) in fake.log
 
 
 class EmulatedGpu(Emulator):
