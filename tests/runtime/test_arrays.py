@@ -62,6 +62,13 @@ def test_a_result_of_every_type_passes_through_dlpack(dtype):
         assert back.data_ptr() == source.data_ptr()
 
 
+def test_an_empty_result_is_exported_with_a_null_pointer():
+    x = Foreign(np.ones((0, 64), np.float32))
+    result = add(x, x, device="emulator")
+    assert adapter_of(result).describe(result).address == 0
+    assert torch.from_dlpack(result).shape == np.from_dlpack(result).shape == (0, 64)
+
+
 def test_a_consumer_keeps_a_result_alive_and_then_frees_it():
     block = np.ones(4, np.float32)
     alive = weakref.ref(block)

@@ -137,6 +137,8 @@ class Result:
         tensor, _ = _open(capsule)
         tensor.device_type, tensor.device_id = self.__dlpack_device__()
         tensor.code = _TYPE_CODES[self.dtype]
+        if not array.size_bytes:
+            tensor.data = None
         return capsule
 
     @property
