@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 import gencore as gc
 from gencore.core.dtypes import DTYPES
+from gencore.execute.call import Call
 from gencore.runtime.arrays import Array, adapter_of
 from gencore.runtime.arrays.array import in_bytes
 from gencore.runtime.arrays.dlpack import Result
@@ -235,11 +236,14 @@ def test_a_new_result_has_the_strides_that_its_library_expects():
         assert add(x, x, device="emulator").stride() == x.stride()
 
 
-def test_a_dropped_plan_leaves_no_program_behind():
-    x = torch.ones(64)
+def test_kept_launch_arguments_do_not_keep_a_dropped_plans_calls():
+    def count_calls():
+        collector.collect()
+        return sum(type(each) is Call for each in collector.get_objects())
+
+    x, before = torch.ones(64), count_calls()
     plan = gc.plan(add, x, x, device="emulator")
     assert plan(x, x).tolist() == [2] * 64
-    alive = weakref.ref(plan.built.program.inputs[0].buffer)
+    assert count_calls() == before + 1
     del plan
-    collector.collect()
-    assert alive() is None
+    assert count_calls() == before
