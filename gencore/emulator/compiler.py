@@ -29,6 +29,13 @@ _MESSAGE_CHARACTERS = 4000
 _machine_lock = threading.Lock()
 
 
+def usable_compiler() -> str:
+    """The C++ compiler's command. Raises if it cannot be run."""
+    compiler = os.environ.get("CXX") or "c++"
+    _identity(compiler)
+    return compiler
+
+
 def machine_library() -> ctypes.CDLL:
     """The scheduler and the twins of the primitives."""
     with _machine_lock:
@@ -55,7 +62,7 @@ def _includes(pattern: str) -> str:
 
 
 def _build(what: str, text: str, options: Sequence[str], patterns: tuple[str, ...]) -> bytes:
-    compiler = os.environ.get("CXX") or "c++"
+    compiler = usable_compiler()
     options = (*_COMMON, *_AS_ON_A_GPU, *options)
 
     def make() -> bytes:

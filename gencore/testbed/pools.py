@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from gencore.core.errors import DeviceError, UnsupportedError
+from gencore.emulator.compiler import usable_compiler
 from gencore.execute.devices import VARIABLE, select_device
 from gencore.kernel.target import Target
 from gencore.runtime import driver
@@ -47,6 +48,8 @@ def survey(device: str | None, fallback: str) -> Machine:
     except driver.NoGpuError as error:
         cause = str(error).partition(". ")[0]
         raise DeviceError(f"{cause}. To run on the CPU, untimed, add --device emulator.") from None
+    if device == EMULATOR:
+        usable_compiler()  # One error now, not one failure for each case.
     return Machine(tuple(devices), first.name, first.target)
 
 

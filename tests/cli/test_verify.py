@@ -27,6 +27,12 @@ def test_the_first_and_last_lines_name_the_device_that_was_found(gencore, monkey
     assert table[-1].split()[:5] == ["gemm", "float16", "specialized", "1", "3"]
 
 
+def test_a_missing_compiler_is_one_error_before_any_case(gencore, monkeypatch, tmp_path):
+    monkeypatch.setenv("CXX", str(tmp_path / "absent"))
+    (line,) = gencore(VERIFY, 1).splitlines()
+    assert line.startswith("gencore: The emulator needs a C++ compiler")
+
+
 def test_skips_are_counted_apart_and_a_run_of_nothing_else_fails(gencore):
     command = "verify --instances impossible.toml --device emulator -j1 --problem 'm=8 n=8 k=8'"
     assert "1 passed, 0 failed, 1 skipped" in gencore(command)
