@@ -20,7 +20,7 @@ import numpy as np
 from cuda.bindings import driver as cuda
 
 import gencore as gc
-from gencore.core.tensor import Buffer, contiguous_strides
+from gencore.core.tensor import Buffer, channels_last, contiguous_strides
 from gencore.execute.executable import Executable
 from gencore.kernel.config import KernelName
 from gencore.runtime.driver import check
@@ -106,7 +106,7 @@ def convolution_problems() -> Iterator[tuple[str, Problem]]:
         "direct": ("float16", (2, 24, 9, 11), (24, 1, 3, 3), {"groups": 24, **same}),
     }
     for name, (dtype, x_shape, w_shape, settings) in layers.items():
-        order = (0, *range(2, len(x_shape)), 1)
+        order = channels_last(len(x_shape))
         x, w = spec(dtype, *x_shape, order=order), spec(dtype, *w_shape, order=order)
         (y,) = gc.plan(gc.conv_fprop, x, w, **settings, arch="sm_80").built.program.outputs
         dy = spec(dtype, *y.shape, order=order)

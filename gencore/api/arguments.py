@@ -7,10 +7,12 @@ from dataclasses import replace
 from typing import Any
 
 from gencore.api.build import Built, build
-from gencore.api.signature import frozen, is_number, plain
+from gencore.api.signature import frozen
 from gencore.core.errors import InvalidProblemError
+from gencore.core.numbers import is_number, plain
 from gencore.core.tensor import TensorSpec
 from gencore.execute.operands import Operand, Role
+from gencore.graph.trace import positional_names
 from gencore.kernel.target import Target
 from gencore.runtime.arrays import adapter_of
 from gencore.tuning.store import Choose
@@ -34,7 +36,7 @@ class Arguments:
         self.title: str = getattr(function, "__name__", type(function).__name__)
         self.operands: list[Operand] = []
         self._positional_count = len(args)
-        names = [*_positional_names(function, len(args)), *kwargs]
+        names = [*positional_names(function, len(args)), *kwargs]
         if len(set(names)) < len(names):
             repeated = next(name for name in kwargs if names.count(name) > 1)
             raise TypeError(f"{self.title}() got multiple values for argument {repeated!r}")
@@ -114,9 +116,3 @@ class Arguments:
                 f"The arrays of {self.title} are on different devices: {where}. Move them to one."
             )
         return next(iter(places), None)
-
-
-def _positional_names(function: Callable[..., Any], count: int) -> list[str]:
-    parameters = inspect.signature(function).parameters.values()
-    names = [p.name for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
-    return [*names[:count], *(f"argument {index}" for index in range(len(names), count))]

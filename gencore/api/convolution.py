@@ -5,7 +5,7 @@ from typing import Any
 
 from gencore.api.jit import jit
 from gencore.api.matrix import Array, operand, precision_of, result, sums
-from gencore.core.tensor import contiguous_strides
+from gencore.core.tensor import channels_last, contiguous_strides
 from gencore.graph.values import Traced, static
 from gencore.kernel.config import Config
 from gencore.ops import nodes
@@ -104,7 +104,7 @@ def _convolve(
         precision=precision_of(precision),
         **{name: static(value) for name, value in geometry.items()},
     )
-    order = (0, *range(2, a.ndim), 1) if _is_channels_last(a.node) else None
+    order = channels_last(a.ndim) if _is_channels_last(a.node) else None
     product = sums(problem, a, b, config=config, order=order)
     return result(product, product, out_dtype, overflow)
 

@@ -9,8 +9,9 @@ from weakref import WeakSet
 
 from gencore.api.arguments import SEQUENCES, Arguments
 from gencore.api.build import Built
-from gencore.api.signature import READERS, is_number, read_any
+from gencore.api.signature import READERS, read_any
 from gencore.core.errors import InvalidProblemError
+from gencore.core.numbers import is_number
 from gencore.core.tensor import VECTOR_BYTES, TensorSpec
 from gencore.execute.call import Call
 from gencore.execute.devices import select_device

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 from gencore.api.arguments import Arguments
 from gencore.api.build import Built
 from gencore.api.dispatch import Dispatcher
-from gencore.api.signature import frozen, is_number
+from gencore.api.signature import frozen
 from gencore.core.errors import InvalidProblemError, UnsupportedError
+from gencore.core.numbers import is_number
 from gencore.core.tensor import TensorSpec, View
 from gencore.execute.devices import select_device
 from gencore.kernel.config import Config

@@ -8,25 +8,10 @@ from collections.abc import Callable, Hashable
 from typing import Any
 
 from gencore.core.errors import InvalidProblemError
+from gencore.core.numbers import NUMBER_TYPES, is_number, plain
 from gencore.runtime.arrays import adapter_of
 
 Reader = Callable[[Any, list[Any]], Hashable]
-
-_NUMBERS = (int, float, complex)
-
-
-def plain(value: Any) -> Any:
-    """A NumPy scalar as Python's own. Other values stay as they are."""
-    if any(
-        (base.__module__, base.__name__) == ("numpy", "generic") for base in type(value).__mro__
-    ):
-        return value.item()
-    return value
-
-
-def is_number(value: object) -> bool:
-    """Whether an argument is a run-time number."""
-    return type(value) in _NUMBERS
 
 
 def _read_number(number: complex, values: list[Any]) -> tuple[object, ...]:
@@ -72,6 +57,6 @@ def frozen(option: Any) -> Hashable:
 
 
 READERS: dict[type, Reader] = {
-    **dict.fromkeys(_NUMBERS, _read_number),
+    **dict.fromkeys(NUMBER_TYPES, _read_number),
     **dict.fromkeys((str, bool, type(None)), _read_word),
 }

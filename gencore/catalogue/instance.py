@@ -1,7 +1,6 @@
 """A variant of an operation, pinned to one kernel configuration."""
 
 import functools
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gencore.catalogue.variant import Variant
@@ -20,7 +19,7 @@ class Instance:
     @functools.cached_property
     def name(self) -> str:
         """Made of checked words and numbers alone, so it is safe as a file's name."""
-        return "_".join([self.variant.name, *config_words(self.config)])
+        return "_".join([self.variant.name, *self.config.words])
 
     @property
     def tile(self) -> tuple[int, int, int]:
@@ -47,24 +46,3 @@ class Instance:
                 f"config=gencore.{self.config}."
             )
         return self.config
-
-
-def config_words(config: Config) -> list[str]:
-    """A configuration as the parts of a name. The plainest choice of each field has no word."""
-    warp = config.warp or ()
-    if config.threadblock and warp and warp[2] == config.threadblock[2]:
-        warp = warp[:2]
-    words = [
-        (config.threadblock, _shape(config.threadblock)),
-        (warp, f"w{_shape(warp)}"),
-        (config.stages, f"s{config.stages}"),
-        (config.cluster not in (None, (1, 1)), f"c{_shape(config.cluster)}"),
-        (config.schedule == "pingpong", "pingpong"),
-        (config.split_k not in (None, 1), f"k{config.split_k}"),
-        (config.kernel not in (None, "specialized"), str(config.kernel)),
-    ]
-    return [word for present, word in words if present]
-
-
-def _shape(sizes: Sequence[int] | None) -> str:
-    return "x".join(map(str, sizes or ()))

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self, get_args
 
-from gencore.core.dtypes import BF16, FP8, OPERAND_DTYPES, S8, S32, DType
+from gencore.core.dtypes import FP8, OPERAND_DTYPES, S32, DType
 from gencore.core.errors import InvalidProblemError
 from gencore.ops.convolution import Pass
 from gencore.ops.problem import Precision
@@ -57,7 +57,7 @@ class Variant:
         return cls(
             operation,
             (dtype, _dtype("dtype_b", fields.get("dtype_b", dtype), partners)),
-            _dtype("out_dtype", fields.get("out_dtype", _usual_output(dtype)), tuple(outputs)),
+            _dtype("out_dtype", fields.get("out_dtype", dtype.product), tuple(outputs)),
             _choice("precision", fields, get_args(Precision)),
             tuple((key, _choice(key, fields, known)) for key, known in OPTIONS[operation].items()),
         )
@@ -74,15 +74,11 @@ class Variant:
     def name(self) -> str:
         """How its instances' names begin. Usual output types and precisions are left out."""
         parts = [self.operation, "x".join(dtype.short for dtype in dict.fromkeys(self.dtypes))]
-        if self.out_dtype is not _usual_output(self.dtypes[0]):
+        if self.out_dtype is not self.dtypes[0].product:
             parts.append(f"to_{self.out_dtype.short}")
         if self.precision != "default":
             parts.append(self.precision)
         return "_".join([*parts, *dict(self.options).values()])
-
-
-def _usual_output(dtype: DType) -> DType:
-    return BF16 if dtype in FP8 else S32 if dtype is S8 else dtype
 
 
 def _dtype(key: str, value: object, known: tuple[DType, ...]) -> DType:

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 import typer
 
-from gencore.catalogue.instance import config_words
 from gencore.cli import options
 from gencore.cli.terminal import INTERRUPTED, counted, progress_bar, say, show_table
 from gencore.core.errors import UnsupportedError
@@ -76,7 +75,7 @@ def _report(workload: Workload, result: Tuning | str | Crash) -> tuple[str, str]
     notes = {untuned.config: "the cost model's", winner.config: "winner"}
     rows = (
         [
-            "_".join(config_words(c.config)),
+            "_".join(c.config.words),
             c.rejection or notes.get(c.config, ""),
             figure(c.microseconds),
         ]

@@ -43,6 +43,11 @@ class DType:
         return F32 if self.kind == "float" and self.size_bytes < 4 else self
 
     @property
+    def product(self) -> "DType":
+        """The type of a product of such operands, unless the caller chooses another."""
+        return BF16 if self in FP8 else S32 if self is S8 else self
+
+    @property
     def numpy(self) -> "np.dtype[Any]":
         """The same type in NumPy."""
         import numpy as np

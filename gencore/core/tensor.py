@@ -14,6 +14,8 @@ Shape = tuple[int, ...]
 VECTOR_BYTES = 16
 """The widest access that a kernel makes, and so the largest alignment that matters."""
 
+CACHE_LINE_BYTES = 128
+
 
 def contiguous_strides(shape: Sequence[int], order: Sequence[int] | None = None) -> Shape:
     """Strides of a dense array whose axes, slowest first, are `order` (by default row-major)."""
@@ -22,6 +24,11 @@ def contiguous_strides(shape: Sequence[int], order: Sequence[int] | None = None)
         strides[axis] = step
         step *= max(shape[axis], 1)
     return tuple(strides)
+
+
+def channels_last(rank: int) -> Shape:
+    """The axis order, slowest first, that stores (N, C, spatial...) with C fastest."""
+    return (0, *range(2, rank), 1)
 
 
 def broadcast_shapes(*shapes: Shape) -> Shape | None:
@@ -112,6 +119,11 @@ class View:
         size_bytes = (last + 1) * spec.dtype.size_bytes if all(spec.shape) else 0
         buffer = Buffer(name, size_bytes, spec.alignment_bytes)
         return cls(buffer, spec.dtype, spec.shape, spec.strides, conjugate=spec.conjugate)
+
+    @property
+    def is_full(self) -> bool:
+        """Whether it changes both along its last axis and along another."""
+        return self.strides[-1] != 0 and any(self.strides[:-1])
 
     def line_alignment_bytes(self, axis: int = -1) -> int:
         """The alignment of every line along `axis`, or 0 if its elements are not adjacent."""

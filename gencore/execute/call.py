@@ -8,7 +8,14 @@ from typing import Any
 
 from gencore.core.dtypes import S8
 from gencore.core.errors import InvalidProblemError
-from gencore.core.tensor import VECTOR_BYTES, Buffer, TensorSpec, View, contiguous_strides
+from gencore.core.tensor import (
+    VECTOR_BYTES,
+    Buffer,
+    TensorSpec,
+    View,
+    channels_last,
+    contiguous_strides,
+)
 from gencore.execute.executable import WORKSPACE, Executable
 from gencore.execute.operands import Operand, Placement, check_workspace, check_writable
 from gencore.kernel.program import Program
@@ -164,7 +171,7 @@ def _new_arrays(program: Program, given: Sequence[Buffer]) -> dict[Buffer, Tenso
 def _dense_spec(view: View) -> TensorSpec:
     """A new array for a dense view. Its axes of size 1 get the strides that libraries expect."""
     shape, strides = view.shape, view.strides
-    for order in (range(len(shape)), (0, *range(2, len(shape)), 1)):  # Then channels-last.
+    for order in (range(len(shape)), channels_last(len(shape))):
         usual = contiguous_strides(shape, order)
         if all(n == 1 or a == b for n, a, b in zip(shape, strides, usual, strict=True)):
             return TensorSpec(shape, view.dtype, usual)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from gencore.core.errors import InvalidProblemError
+from gencore.core.numbers import is_number
 from gencore.core.tensor import TensorSpec, View
 from gencore.graph.recording import CURRENT, Recording
 from gencore.graph.values import Traced, number, traced
@@ -28,7 +29,7 @@ def trace(fn: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any]
             return Traced(
                 Node(inputs[-1], (), value.shape, value.dtype, value.dtype.compute, order)
             )
-        if type(value) in (int, float, complex):
+        if is_number(value):
             parameters.append(Parameter(len(parameters), label))
             return number(parameters[-1], value)
         return value
@@ -36,7 +37,7 @@ def trace(fn: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any]
     recording = Recording()
     token = CURRENT.set(recording)
     try:
-        positional = list(map(stand_in, _names(fn, len(args)), args))
+        positional = list(map(stand_in, positional_names(fn, len(args)), args))
         result = fn(*positional, **{key: stand_in(key, value) for key, value in kwargs.items()})
         single = not isinstance(result, tuple | list)
         results = [result] if single else result
@@ -51,8 +52,8 @@ def trace(fn: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any]
     return Graph(name, nodes, tuple(inputs), tuple(parameters), outputs, single, fixed)
 
 
-def _names(fn: Callable[..., Any], count: int) -> list[str]:
+def positional_names(function: Callable[..., Any], count: int) -> list[str]:
     """A different name for each positional argument."""
-    code = getattr(inspect.unwrap(fn), "__code__", None)
-    named = code.co_varnames[inspect.ismethod(fn) : code.co_argcount] if code else ()
-    return [named[i] if i < len(named) else f"args[{i}]" for i in range(count)]
+    parameters = inspect.signature(function).parameters.values()
+    names = [p.name for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
+    return [*names[:count], *(f"argument {index}" for index in range(len(names), count))]

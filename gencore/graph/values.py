@@ -7,16 +7,17 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from gencore.core.dtypes import BF16, BOOL, C128, F32, F64, FP8, S8, S32, S64, DType
+from gencore.core.dtypes import BOOL, C128, F64, S64, DType
 from gencore.core.errors import InvalidProblemError, UnsupportedError
+from gencore.core.numbers import plain
 from gencore.core.tensor import Buffer, Shape, View, broadcast_shapes, contiguous_strides
+from gencore.graph.inference import types_of
 from gencore.graph.recording import current
 from gencore.ops import nodes, pointwise
 from gencore.ops.gemm import Gemm
 from gencore.ops.nodes import Node, axis_order
 from gencore.ops.pointwise import Function
 from gencore.ops.problem import Problem
-from gencore.ops.promotion import promote
 
 MAX_ELEMENTS = 2**40
 
@@ -262,10 +263,9 @@ def traced(what: str, value: object) -> Traced:
                 f"{what}: {value!r} belongs to another trace. Pass it as an argument."
             )
         return value
-    is_numpy_scalar = type(value).__module__ == "numpy" and not hasattr(value, "__len__")
-    plain: Any = getattr(value, "item", lambda: None)() if is_numpy_scalar else value
-    if type(plain) in _NUMBER_DTYPES:
-        return number(nodes.Literal(plain), plain)
+    scalar = plain(value)
+    if type(scalar) in _NUMBER_DTYPES:
+        return number(nodes.Literal(scalar), scalar)
     kind = f"{type(value).__module__}.{type(value).__name__}".removeprefix("builtins.")
     if hasattr(value, "shape"):
         problem = f"of shape {tuple(value.shape)} that is no argument of the traced function"
@@ -297,7 +297,7 @@ def apply(function: Function, *values: object) -> Traced:
             f"{function.name}: the shapes {shapes} do not broadcast. Counted from the last axis, "
             "each pair of sizes must be equal or hold a 1: reshape one of them."
         )
-    dtype, compute, dtypes = _signature(function, operands)
+    dtype, compute, dtypes = types_of(function, operands)
     order = next((x.order for x in operands if x.shape == shape), tuple(range(len(shape))))
     is_number = all(x.is_number for x in operands)
     node = Node(
@@ -309,38 +309,6 @@ def apply(function: Function, *values: object) -> Traced:
         return Traced(node)
     value = _ON_NUMBERS[function](*(x.value for x in known))
     return Number(node, value, frozenset().union(*(x.parameters for x in known)))
-
-
-def _signature(function: Function, operands: list[Node]) -> tuple[DType, DType, tuple[DType, ...]]:
-    """The result's type and compute type, and the type that each operand is converted to."""
-    conditions = int(function is pointwise.WHERE)
-    values = operands[conditions:]
-    weak = [x.dtype for x in values if x.is_number]
-    if function.result == "float":
-        weak.append(F64)
-    arrays = [x for x in values if not x.is_number]
-    dtype = promote((x.dtype for x in arrays), weak)
-    compute = promote((x.compute for x in arrays), weak)
-    if not arrays and not all(x.is_number for x in operands) and dtype is F64:
-        dtype = compute = F32  # where(mask, 1.0, 0.0)
-    if compute.kind == "complex" and not function.takes_complex:
-        raise UnsupportedError(
-            f"{function.name} is not defined for {compute} values. Take gencore.abs of them first."
-        )
-    if compute is BOOL and function in (pointwise.SUBTRACT, pointwise.NEGATE):
-        raise InvalidProblemError(
-            f"{function.name} is not defined for bool values. Cast them to a number type first."
-        )
-    dtypes = [BOOL] * conditions + [compute] * len(values)
-    # A real factor or divisor scales each component of a complex number.
-    for position in {pointwise.MULTIPLY: (0, 1), pointwise.DIVIDE: (1,)}.get(function, ()):
-        if values[position].compute.kind != "complex":
-            dtypes[position] = compute.real
-    if function.result == "bool":
-        return BOOL, BOOL, tuple(dtypes)
-    if function.result == "real":
-        return dtype.real, compute.real, tuple(dtypes)
-    return dtype, compute, tuple(dtypes)
 
 
 def permute(x: Traced, order: Iterable[int]) -> Traced:
@@ -394,7 +362,7 @@ def product(
         b,
         *after,
         shape=shape,
-        dtype=BF16 if a.dtype in FP8 else S32 if a.dtype is S8 else a.dtype,
+        dtype=a.dtype.product,
         compute=a.dtype.compute,
         order=tuple(range(len(shape)) if order is None else order),
     )

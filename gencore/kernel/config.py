@@ -62,6 +62,27 @@ class Config:
         values = ((field.name, getattr(self, field.name)) for field in fields(self))
         return {name: value for name, value in values if value is not None}
 
+    @property
+    def words(self) -> list[str]:
+        """The parts of an instance's or a kernel's name. A field's plainest choice has none."""
+        warp = self.warp or ()
+        if self.threadblock and warp and warp[2] == self.threadblock[2]:
+            warp = warp[:2]
+        words = [
+            (self.threadblock, _shape(self.threadblock)),
+            (warp, f"w{_shape(warp)}"),
+            (self.stages, f"s{self.stages}"),
+            (self.cluster not in (None, (1, 1)), f"c{_shape(self.cluster)}"),
+            (self.schedule == "pingpong", "pingpong"),
+            (self.split_k not in (None, 1), f"k{self.split_k}"),
+            (self.kernel not in (None, "specialized"), str(self.kernel)),
+        ]
+        return [word for present, word in words if present]
+
+
+def _shape(sizes: Sequence[int] | None) -> str:
+    return "x".join(map(str, sizes or ()))
+
 
 def _is_count(value: Any) -> bool:
     try:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import ClassVar
 
 from gencore.core.dtypes import DType
-from gencore.core.tensor import VECTOR_BYTES
+from gencore.core.tensor import CACHE_LINE_BYTES, VECTOR_BYTES
 from gencore.kernel.epilogue import (
     Access,
     EpilogueSpec,
@@ -19,7 +19,6 @@ from gencore.kernel.partials import Coverage, Partial, partial
 from gencore.ops.epilogue import Epilogue
 
 STRIP_ROWS = 16
-_CACHE_LINE_BYTES = 128
 _LANE_REGISTERS = 232
 _WORKING_REGISTERS = 36  # What a kernel needs beside its sums and the epilogue's values.
 _MAX_AHEAD_CHUNKS = 8  # Each is written out.
@@ -125,7 +124,7 @@ def rows_driver(
         driver,
         width=width,
         passes_in_flight=passes,
-        prefetch_columns=widest_bytes and _CACHE_LINE_BYTES // widest_bytes,
+        prefetch_columns=widest_bytes and CACHE_LINE_BYTES // widest_bytes,
     )
     if epilogue.reductions:
         # A lane keeps its columns from pass to pass, so a row must not be longer than a warp.

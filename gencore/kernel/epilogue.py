@@ -142,7 +142,7 @@ def moves_vectors(view: View, width: int) -> bool:
 
 def vector_width(epilogue: Epilogue) -> int:
     """How many columns a lane takes at once: a full vector if the first output allows, else 1."""
-    full = (view for view in epilogue.views if view.strides[-1] and any(view.strides[:-1]))
+    full = (view for view in epilogue.views if view.is_full)
     first = epilogue.leading_view
     width = min(_MAX_WIDTH, VECTOR_BYTES // min(view.dtype.size_bytes for view in (first, *full)))
     follows = moves_vectors(first, width) or not (epilogue.stores or first.strides[-1])

@@ -11,7 +11,7 @@ from gencore.kernel.config import Config
 from gencore.kernel.drivers import STRIP_ROWS, Fragments, RowsDriver
 from gencore.kernel.epilogue import EpilogueSpec
 from gencore.kernel.multipliers import WARP_THREADS, Layout, Multiplier, PaddedTile
-from gencore.kernel.parts import Part, check_stages, headers_of, tile_name
+from gencore.kernel.parts import Part, check_stages, headers_of
 from gencore.kernel.target import Target
 
 _MAX_WARPS = 16
@@ -196,8 +196,7 @@ class MultistageSpec:
 
     @property
     def name(self) -> str:
-        shape = tile_name(self.tiling.threadblock, self.tiling.warp, self.stages)
-        return f"{self.label}_{shape}_multistage"
+        return "_".join([self.label, *self.config(split_k=1).words])
 
     @property
     def headers(self) -> list[str]:

@@ -1,7 +1,7 @@
 """A kernel's one parameter, `Params`: the field list behind both the C++ struct and its bytes."""
 
 import struct
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from gencore.core.arithmetic import round_up
@@ -95,7 +95,12 @@ def _argument(
     return Argument(Field(name, ctype, None, meaning), (value,), written)
 
 
-def _checked(meaning: str, value: int) -> int:
+def _each(pack: Callable[[int], bytes], value: int | Iterable[int]) -> Value | list[Value]:
+    return pack(value) if isinstance(value, int) else [*map(pack, value)]
+
+
+def check_index(meaning: str, value: int) -> int:
+    """The value, if a kernel can count that far."""
     if abs(value) > MAX_INDEX:
         raise UnsupportedError(
             f"The problem is too large: {meaning} is {value:,}, and the limit is {MAX_INDEX:,}. "
@@ -106,28 +111,26 @@ def _checked(meaning: str, value: int) -> int:
 
 def integer(name: str, value: int | Iterable[int], meaning: str) -> Argument:
     """An `int`, or an array of them."""
-    if isinstance(value, int):
-        return _argument(name, INT, struct.pack("<i", _checked(meaning, value)), meaning)
-    return _argument(name, INT, [struct.pack("<i", _checked(meaning, v)) for v in value], meaning)
+
+    def packed(number: int) -> bytes:
+        return struct.pack("<i", check_index(meaning, number))
+
+    return _argument(name, INT, _each(packed, value), meaning)
 
 
 def long(name: str, value: int | Iterable[int], meaning: str) -> Argument:
     """An `s64`, or an array of them."""
-    if isinstance(value, int):
-        return _argument(name, LONG, struct.pack("<q", value), meaning)
-    return _argument(name, LONG, [struct.pack("<q", v) for v in value], meaning)
+    return _argument(name, LONG, _each(struct.Struct("<q").pack, value), meaning)
 
 
 def divisor(name: str, value: int | Iterable[int], meaning: str) -> Argument:
     """A `Divisor` (include/divisor.cuh), or an array of them."""
 
     def packed(size: int) -> bytes:
-        shift = (_checked(meaning, size) - 1).bit_length()
+        shift = (check_index(meaning, size) - 1).bit_length()
         return struct.pack("<3I", size, 2**32 * (2**shift - size) // size + 1, shift)
 
-    return _argument(
-        name, DIVISOR, packed(value) if isinstance(value, int) else [*map(packed, value)], meaning
-    )
+    return _argument(name, DIVISOR, _each(packed, value), meaning)
 
 
 def pointer(

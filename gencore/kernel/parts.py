@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import ClassVar, Protocol
+from typing import ClassVar, NamedTuple, Protocol
 
 from gencore.core.dtypes import DType
 from gencore.core.errors import UnsupportedError
+from gencore.kernel.params import Argument
 from gencore.kernel.target import Target
 
 
@@ -19,6 +20,13 @@ class Part(Protocol):
     @property
     def headers(self) -> tuple[str, ...]:
         """The files of arch/ and include/ that it needs."""
+
+
+class Bound(NamedTuple):
+    """A part, and the arguments that it reads."""
+
+    part: Part
+    arguments: list[Argument]
 
 
 @dataclass(frozen=True)
@@ -70,12 +78,6 @@ class Guard:
     headers: ClassVar[tuple[str, ...]] = ("include/findings.cuh",)
 
     rerouted: bool
-
-
-def tile_name(threadblock: tuple[int, ...], warp: tuple[int, ...], stages: int) -> str:
-    """The part of a kernel's name that gives its shape."""
-    sides = warp[:2] if warp[2] == threadblock[2] else warp
-    return f"{'x'.join(map(str, threadblock))}_w{'x'.join(map(str, sides))}_s{stages}"
 
 
 def headers_of(own: Iterable[str], parts: Iterable[Part | None]) -> list[str]:

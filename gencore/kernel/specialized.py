@@ -11,7 +11,7 @@ from gencore.kernel.config import Config, KernelName
 from gencore.kernel.drivers import Fragments, RowsDriver
 from gencore.kernel.epilogue import EpilogueSpec
 from gencore.kernel.fragment_driver import FragmentDriver
-from gencore.kernel.parts import Part, check_stages, headers_of, tile_name
+from gencore.kernel.parts import Part, check_stages, headers_of
 from gencore.kernel.target import Target
 from gencore.kernel.tensor_map import MAX_BOX
 from gencore.kernel.wgmma import ATOM_K_BYTES, ATOM_M, SWIZZLE_ROWS, Atom, OperandTile, Scheme
@@ -199,26 +199,14 @@ class SpecializedSpec:
 
     @property
     def name(self) -> str:
-        tiling = self.tiling
-        cluster = "_c{}x{}".format(*tiling.cluster) if self.cluster_blocks > 1 else ""
-        shape = tile_name(tiling.threadblock, tiling.warp, self.stages)
-        kernel = "" if tiling.kernel == "specialized" else f"_{tiling.kernel}"
-        return f"{self.label}_{shape}{cluster}{'_pingpong' if tiling.pingpong else ''}{kernel}"
+        return "_".join([self.label, *self.config(split_k=1).words])
 
     @property
     def headers(self) -> list[str]:
         own = ["arch/cluster.cuh", "arch/tma.cuh", "arch/wgmma.cuh", "arch/wgmma_atom.cuh.j2"]
         own += ["include/ring.cuh", "include/descriptor.cuh", *self.epilogue.headers]
-        parts = (
-            self.scheduler,
-            self.walk,
-            self.a_loader,
-            self.b_loader,
-            self.output_map,
-            self.driver,
-            self.guard,
-        )
-        return headers_of(own, parts)
+        maps = (self.a_loader, self.b_loader, self.output_map)
+        return headers_of(own, (self.scheduler, self.walk, *maps, self.driver, self.guard))
 
     @property
     def threads(self) -> int:

@@ -28,7 +28,7 @@ class ProductCost:
         self._a_bytes, self._b_bytes = product.a.size_bytes, product.b.size_bytes
         if product.a == product.b:
             self._a_bytes = self._b_bytes = product.a.size_bytes // 2
-        full = [view for view in epilogue.views if view.strides[-1] and any(view.strides[:-1])]
+        full = [view for view in epilogue.views if view.is_full]
         self._element_bytes = sum(view.dtype.size_bytes for view in full or epilogue.views[:1])
         triangle = epilogue.triangle
         self._sides = 2 if triangle and triangle.mirror else 1

@@ -7,7 +7,8 @@ from dataclasses import replace
 
 from gencore.core.errors import UnsupportedError
 from gencore.core.tensor import View, merged_shape
-from gencore.lower.product import Matrices, Product
+from gencore.lower.matrices import Matrices
+from gencore.lower.product import Product
 from gencore.ops.epilogue import Epilogue
 from gencore.ops.gemm import Gemm
 from gencore.ops.problem import Precision

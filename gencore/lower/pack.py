@@ -8,7 +8,7 @@ from functools import cached_property
 
 from gencore.core.arithmetic import ceil_div, round_up
 from gencore.core.dtypes import S8
-from gencore.core.tensor import VECTOR_BYTES, TensorSpec, View, merged_shape
+from gencore.core.tensor import CACHE_LINE_BYTES, VECTOR_BYTES, TensorSpec, View, merged_shape
 from gencore.kernel import params
 from gencore.kernel.launch import Launch
 from gencore.kernel.pack import PLANES, Encoding, PackJob, PackSpec, pack_width, packed_dtype
@@ -16,7 +16,6 @@ from gencore.kernel.target import Target
 from gencore.lower import scaling
 
 _MAX_BLOCKS = 1024
-_CACHE_LINE_BYTES = 128
 
 
 @dataclass(frozen=True)
@@ -56,9 +55,9 @@ class Packing:
         source, dtype = self.source, packed_dtype(self.source.dtype, self.encoding)
         lines = source.shape[-2] * (2 if self.expand else 1)
         # Long lines start with a cache line, so that a box's line never straddles two.
-        is_long = self.length * dtype.size_bytes >= 8 * _CACHE_LINE_BYTES
+        is_long = self.length * dtype.size_bytes >= 8 * CACHE_LINE_BYTES
         pitch = round_up(
-            self.length, (_CACHE_LINE_BYTES if is_long else VECTOR_BYTES) // dtype.size_bytes
+            self.length, (CACHE_LINE_BYTES if is_long else VECTOR_BYTES) // dtype.size_bytes
         )
         planes = PLANES[self.encoding]
         whole = View.of(

@@ -12,8 +12,9 @@ from gencore.kernel.pack import PLANES, Encoding
 from gencore.kernel.target import Target
 from gencore.kernel.wgmma import Scheme
 from gencore.lower import scaling
+from gencore.lower.matrices import Matrices
 from gencore.lower.pack import Packing, pack_launch
-from gencore.lower.product import Matrices, Product
+from gencore.lower.product import Product
 from gencore.lower.rates import RATES
 from gencore.ops.epilogue import Epilogue
 

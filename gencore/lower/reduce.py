@@ -11,7 +11,7 @@ from gencore.kernel.epilogue import describe, vector_width
 from gencore.kernel.launch import Launch
 from gencore.kernel.params import MAX_INDEX, Argument
 from gencore.kernel.parts import Part
-from gencore.kernel.pointwise import ReduceSpec
+from gencore.kernel.reduce import ReduceSpec
 from gencore.kernel.target import Target
 from gencore.lower import space
 from gencore.ops.epilogue import Epilogue, Load, Reduction, Store, Total

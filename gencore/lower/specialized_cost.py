@@ -23,13 +23,8 @@ class Estimator(ProductCost):
         self._may_realign = runs_on_fragments(epilogue)
         self._piece = scattered_piece(epilogue)
         self._has_vectors = vector_width(epilogue) > 1
-        self._has_full_input = (
-            self._has_vectors
-            and not epilogue.triangle
-            and any(
-                load.view.strides[-1] and any(load.view.strides[:-1]) for load in epilogue.loads
-            )
-        )
+        reads_full = any(load.view.is_full for load in epilogue.loads)
+        self._has_full_input = reads_full and self._has_vectors and not epilogue.triangle
 
     def main_ns(self, tiling: Tiling, tiles: int, steps: int, slices: int) -> float:
         """The main launch, for `tiles` cluster tiles of `steps` steps each."""

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, NoReturn, Self
 
+from gencore.core.arithmetic import ceil_div
 from gencore.core.dtypes import DType
 from gencore.core.errors import InvalidProblemError, UnsupportedError
 from gencore.core.tensor import Shape
@@ -210,7 +211,7 @@ class Convolution(Problem):
             return math.prod(self.w_shape[1:])
         if self.direction == "wgrad":
             return self.y_shape[0] * math.prod(self.y_shape[2:])
-        taps = (-(-a.taps * math.gcd(a.stride, a.dilation) // a.stride) for a in self.axes)
+        taps = (ceil_div(a.taps * math.gcd(a.stride, a.dilation), a.stride) for a in self.axes)
         return self.w_shape[0] // self.groups * math.prod(taps)
 
     @property

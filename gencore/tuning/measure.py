@@ -47,7 +47,7 @@ def stopwatch_for(
     program: Program,
     arrays: Sequence[Array],
     numbers: Sequence[complex],
-    max_sets: int = timing.MAX_INPUT_SETS,
+    max_sets: int,
 ) -> Stopwatch | None:
     """None for the emulator, whose speed says nothing."""
     return (

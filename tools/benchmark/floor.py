@@ -2,8 +2,6 @@
 
 import math
 
-from gencore.core.dtypes import FP8, S8
-
 from .operands import convolution_specs, input_specs
 from .rows import Row
 
@@ -29,7 +27,7 @@ def floor_us(row: Row) -> float:
     else:
         outputs = row.size("b") * row.size("n" if row.is_rank_update else "m") * row.size("n")
         terms = outputs * row.size("k") / (2 if row.op in ("syrk", "herk") else 1)
-        element_bytes = 4 if row.dtype is S8 else 2 if row.dtype in FP8 else row.dtype.size_bytes
+        element_bytes = row.dtype.product.size_bytes
         # In place, half of the last input is read and then written.
         traffic_bytes += 0 if row.in_place else outputs * element_bytes
     flops = terms * (8 if row.dtype.kind == "complex" else 2)

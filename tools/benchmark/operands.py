@@ -1,7 +1,7 @@
 """The shapes and strides of a row's arrays."""
 
 from gencore.core.dtypes import F32
-from gencore.core.tensor import Shape, TensorSpec, contiguous_strides
+from gencore.core.tensor import Shape, TensorSpec, channels_last, contiguous_strides
 
 from .rows import Row
 
@@ -37,7 +37,7 @@ def convolution_specs(row: Row) -> tuple[TensorSpec, TensorSpec, TensorSpec]:
     n, c, k, stride, pad, groups = map(row.size, ("n", "c", "k", "stride", "pad", "groups"))
     sizes, taps = row.extents("input"), row.extents("filter")
     output = [(size + 2 * pad - r) // stride + 1 for size, r in zip(sizes, taps, strict=True)]
-    order = None if row.fields.get("layout") == "nchw" else (0, *range(2, 2 + len(sizes)), 1)
+    order = None if row.fields.get("layout") == "nchw" else channels_last(2 + len(sizes))
 
     def spec(shape: Shape) -> TensorSpec:
         return TensorSpec(shape, row.dtype, contiguous_strides(shape, order))

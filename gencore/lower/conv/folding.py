@@ -41,7 +41,7 @@ class Gather:
         vectors = pitch // spec.width
         pass_rows = min(rows, ceil_div(_THREADS_PER_SM * target.sm_count, vectors))
         reach = sum(d.size * abs(d.step * source.strides[d.axis]) for d in self.placement.columns)
-        params.integer("", reach * source.dtype.size_bytes, "the bytes that a folded pixel spans")
+        params.check_index("the bytes that a folded pixel spans", reach * source.dtype.size_bytes)
         arguments = [
             params.pointer("source", source, "the tensor"),
             params.long("source_strides", source.strides, "its strides, in elements"),

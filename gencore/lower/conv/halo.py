@@ -13,6 +13,7 @@ from gencore.kernel.config import Config
 from gencore.kernel.convolution import Repair
 from gencore.kernel.halo import PixelHalo, TapHalo
 from gencore.kernel.launch import Launch
+from gencore.kernel.parts import Bound
 from gencore.kernel.specialized import Tiling
 from gencore.kernel.target import Target
 from gencore.kernel.tensor_map import MAX_BOX, MAX_IM2COL_STRIDE
@@ -26,8 +27,9 @@ from gencore.lower.conv.placement import Panels
 from gencore.lower.conv.products import ConvolutionProduct, TapProduct, filter_matrices, geometry_of
 from gencore.lower.conv.windows import Windows
 from gencore.lower.driver import can_reduce
+from gencore.lower.matrices import Matrices
 from gencore.lower.prepare import Preparation, prepare
-from gencore.lower.product import Bound, Candidate, Matrices, Product
+from gencore.lower.product import Candidate, Product
 from gencore.lower.tilings import legal
 
 _LINES = (64, 32, 16)  # Channels of a pixel that one load may take.

@@ -8,7 +8,7 @@ from gencore.core.arithmetic import round_up
 from gencore.core.tensor import Shape
 from gencore.kernel import params
 from gencore.kernel.convolution import Digit, DigitMap
-from gencore.lower.product import Bound
+from gencore.kernel.parts import Bound
 
 
 class Panels(NamedTuple):

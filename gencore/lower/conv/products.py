@@ -11,11 +11,13 @@ from gencore.core.tensor import Shape, TensorSpec, View, contiguous_strides, mer
 from gencore.kernel import params
 from gencore.kernel.config import Config, KernelName
 from gencore.kernel.convolution import Digit, InterleavedScheduler, TapWalk
+from gencore.kernel.parts import Bound
 from gencore.lower import gemm
 from gencore.lower.conv.geometry import Geometry, Window, with_axes_merged
 from gencore.lower.conv.placement import Panels, Placement
 from gencore.lower.conv.windows import PANEL_CHANNELS, Windows
-from gencore.lower.product import Bound, Matrices, Product
+from gencore.lower.matrices import Matrices
+from gencore.lower.product import Product
 from gencore.ops.convolution import Convolution
 from gencore.ops.epilogue import Epilogue
 
@@ -88,7 +90,7 @@ class TapProduct(ConvolutionProduct):
         windows = self.geometry.windows[::-1]
         items = self.tiles(rows, columns) * self.slices // self.geometry.phases
         for window in windows:
-            params.integer("", window.phases * (window.dilation + 2), "stride times dilation")
+            params.check_index("stride times dilation", window.phases * (window.dilation + 2))
         arguments = [
             params.divisor("phases", [w.phases for w in windows], "phases along each axis"),
             params.divisor("periods", [w.period for w in windows], "between a phase's taps"),
@@ -104,7 +106,7 @@ class TapProduct(ConvolutionProduct):
         taps, is_phased = [window.taps for window in windows], geometry.phases > 1
         first, sign = (geometry.taps - 1, -1) if geometry.direction == "dgrad" else (0, 1)
         steps = [sign * step for step in contiguous_strides(taps[::-1])[::-1]]
-        params.integer("", self.steps(tile_k), "the number of steps along K")
+        params.check_index("the number of steps along K", self.steps(tile_k))
         arguments = [
             params.integer("tap_channels", self.a.depth, "channels of a tap"),
             params.divisor("tap_steps", ceil_div(self.a.depth, tile_k), "steps for one tap"),

@@ -12,10 +12,11 @@ from gencore.kernel import params
 from gencore.kernel.convolution import WindowLoader, WindowMap
 from gencore.kernel.multipliers import Layout
 from gencore.kernel.params import Argument
+from gencore.kernel.parts import Bound
 from gencore.kernel.tensor_map import IM2COL_BITS, MAX_IM2COL_STRIDE, Im2col, TensorMap
 from gencore.kernel.wgmma import OperandTile
 from gencore.lower.conv.geometry import Window
-from gencore.lower.product import Bound, Matrices
+from gencore.lower.matrices import Matrices
 
 PANEL_CHANNELS = 64
 """The longest line of a tile."""

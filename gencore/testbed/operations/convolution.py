@@ -6,7 +6,7 @@ from gencore.catalogue import Instance, Variant
 from gencore.core.arithmetic import ceil_div
 from gencore.core.dtypes import DType
 from gencore.core.errors import InvalidProblemError
-from gencore.core.tensor import Shape, TensorSpec, contiguous_strides
+from gencore.core.tensor import Shape, TensorSpec, channels_last, contiguous_strides
 from gencore.ops.convolution import Convolution, Pass
 from gencore.testbed.operations.operation import OVERFLOW, Call, Operation, alignment
 from gencore.testbed.parameters import Parameter, Sizes, axes, count, format_value
@@ -74,7 +74,7 @@ class ConvolutionOperation(Operation):
             precision=variant.precision,
             **settings,
         )
-        order = (0, *range(2, 2 + self._rank), 1) if variant["layout"] == "nhwc" else None
+        order = channels_last(len(x)) if variant["layout"] == "nhwc" else None
 
         def spec(shape: Shape, dtype: DType) -> TensorSpec:
             return TensorSpec(shape, dtype, contiguous_strides(shape, order))

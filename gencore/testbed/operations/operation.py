@@ -12,6 +12,7 @@ import numpy as np
 import gencore
 from gencore.catalogue import Instance, Variant
 from gencore.core.errors import UnsupportedError
+from gencore.core.numbers import is_number
 from gencore.core.tensor import VECTOR_BYTES, TensorSpec
 from gencore.kernel.config import Config
 from gencore.ops.problem import Problem
@@ -54,7 +55,7 @@ class Call:
     @property
     def numbers(self) -> list[complex]:
         """The keywords that are run-time values."""
-        return [x for x in self.keywords.values() if type(x) in (int, float, complex)]
+        return [*filter(is_number, self.keywords.values())]
 
     def plan(self, config: Config | None, **where: Any) -> gencore.Plan:
         """Plans it for a `device` or an `arch`."""
