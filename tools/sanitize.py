@@ -143,13 +143,8 @@ def run(name: str, share: float) -> None:
         for view in program.inputs:
             values = np.ones(view.buffer.size_bytes // view.dtype.size_bytes, view.dtype.numpy)
             values[-1] = last if view.dtype.name == "float32" else 1
-            size_bytes = int(values.nbytes * share)
-            check(
-                device.call(
-                    cuda.cuMemcpyHtoD, addresses[view.buffer], values.ctypes.data, size_bytes
-                ),
-                "fill an input",
-            )
+            copy = (addresses[view.buffer], values.ctypes.data, int(values.nbytes * share))
+            check(device.call(cuda.cuMemcpyHtoD, *copy), "fill an input")
         for enqueue in executable.bind(addresses):
             enqueue(0)
         check(device.call(cuda.cuCtxSynchronize), f"run {name}")

@@ -1,4 +1,4 @@
-"""From a Python function to launches: trace, prune, merge, fuse, lower, plan memory."""
+"""From a Python function to launches: trace, prune, merge, roughen, fuse, lower, plan memory."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass

@@ -45,10 +45,8 @@ def profile(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Verify, time and rank every instance that applies to each problem."""
-    catalogue, operation = (
-        select(read_instances(instances), pattern),
-        workloads[0].variant.operation,
-    )
+    catalogue = select(read_instances(instances), pattern)
+    operation = workloads[0].variant.operation
     fields = [
         [
             Entry(number, workload, Case(instance, workload.sizes, data))

@@ -19,6 +19,8 @@ from gencore.ops.epilogue import (
     Triangle,
 )
 
+Columns = Literal["kEqual", "kAdjacent", "kStrided"]
+
 _MAX_WIDTH = 8
 _MAX_SCALARS = 16
 
@@ -30,7 +32,7 @@ class Access:
     name: str
     dtype: DType
     has_rows: bool  # Whether it changes along any axis but the last.
-    columns: Literal["kEqual", "kAdjacent", "kStrided"]
+    columns: Columns
     conjugate: bool = False
     mirrored: bool = False
 
@@ -40,9 +42,7 @@ class Access:
         has_rows = any(view.strides[:-1])
         if view.strides[-1] == 0:
             return cls(name, view.dtype, has_rows, "kEqual", view.conjugate, mirrored)
-        columns: Literal["kAdjacent", "kStrided"] = (
-            "kAdjacent" if moves_vectors(view, width) else "kStrided"
-        )
+        columns: Columns = "kAdjacent" if moves_vectors(view, width) else "kStrided"
         return cls(name, view.dtype, has_rows, columns, view.conjugate, mirrored)
 
     @property
@@ -200,12 +200,8 @@ def describe(
     outputs = []
     for number, store in enumerate(epilogue.stores):
         name, view = f"{prefix}out{number}", store.view
-        access = Access(
-            name,
-            view.dtype,
-            True,
-            "kAdjacent" if moves_vectors(view, width) else "kStrided",
-        )
+        is_adjacent = moves_vectors(view, width)
+        access = Access(name, view.dtype, True, "kAdjacent" if is_adjacent else "kStrided")
         outputs.append(Output(store.value, access, store.overflow))
         if stores_itself:
             tensor(name, view, "an output", written=True)

@@ -1,4 +1,4 @@
-"""Problems to launches: every operation becomes matrix products on one of two kernels."""
+"""Problems to launches: an operation becomes matrix products, and a cost model picks kernels."""
 
 from gencore.lower.pointwise import lower_pointwise
 from gencore.lower.problems import configurations, lower_problem

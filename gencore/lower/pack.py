@@ -99,46 +99,34 @@ def pack_launch(packings: Sequence[Packing], target: Target) -> tuple[Launch, Vi
         for view, job in zip(sources, jobs, strict=True)
     ]
     items = [math.prod(count) * job.lanes_across for count, job in zip(counts, jobs, strict=True)]
-    first_blocks = [0, *itertools.accumulate(ceil_div(count, spec.threads) for count in items)]
+    starts = [0, *itertools.accumulate(ceil_div(count, spec.threads) for count in items)]
 
     def strides(which: int) -> list[int]:
         return [step for views in tensors for step in views[which].strides]
 
     packed = [replace(packing.padded, dtype=spec.packed) for packing in packings]
+    lines, lengths = zip(*(view.shape[-2:] for view in sources), strict=True)
+    plane_strides, places = [view.strides[0] for view in packed], itertools.chain(*counts)
     arguments = [
         params.pointer("sources", sources, "each job's tensor"),
         params.long("source_strides", strides(0), "their strides, job by job"),
         params.pointer("packed", packed, "each job's result", written=True),
         params.long("packed_strides", strides(1), "how far each step in the source moves there"),
-        params.long(
-            "plane_strides", [view.strides[0] for view in packed], "from one plane to the next"
-        ),
-        params.divisor(
-            "counts", itertools.chain(*counts), "threads' places along each axis, job by job"
-        ),
-        params.integer(
-            "lines", [view.shape[-2] for view in sources], "each job's size across the lines"
-        ),
-        params.integer("lengths", [view.shape[-1] for view in sources], "elements in a line"),
+        params.long("plane_strides", plane_strides, "from one plane to the next"),
+        params.divisor("counts", places, "threads' places along each axis, job by job"),
+        params.integer("lines", lines, "each job's size across the lines"),
+        params.integer("lengths", lengths, "elements in a line"),
         params.integer("items", items, "the number of threads' places"),
-        params.integer(
-            "first_blocks", first_blocks, "where each job starts, and where the last ends"
-        ),
+        params.integer("first_blocks", starts, "where each job starts, and where the last ends"),
     ]
     if source.kind == "complex":
-        arguments.append(
-            params.long(
-                "pitches", [view.strides[-2] for view in packed], "from one packed line to the next"
-            )
-        )
+        pitches = [view.strides[-2] for view in packed]
+        arguments.append(params.long("pitches", pitches, "from one packed line to the next"))
     if first.encoding == "scaled":
-        arguments.append(
-            params.pointer(
-                "largest", [views[2] for views in tensors], "each line's largest magnitude"
-            )
-        )
+        largest = [views[2] for views in tensors]
+        arguments.append(params.pointer("largest", largest, "each line's largest magnitude"))
         arguments.append(params.long("largest_strides", strides(2), "their strides, job by job"))
-    blocks, findings = min(round_up(first_blocks[-1], VECTOR_BYTES), _MAX_BLOCKS), None
+    blocks, findings = min(round_up(starts[-1], VECTOR_BYTES), _MAX_BLOCKS), None
     if spec.reports:
         findings = View.of("findings", TensorSpec((blocks,), S8))
         arguments.append(
@@ -158,11 +146,7 @@ def _arrange(packing: Packing) -> list[View]:
     steps = replace(
         packed, shape=source.shape, strides=(*outer, pitch * (2 if packing.expand else 1), numbers)
     )
-    views = [
-        source,
-        steps,
-        *([packing.largest] if packing.largest else []),
-    ]
+    views = [source, steps, *([packing.largest] if packing.largest else [])]
     rank = len(source.shape)
     sizes = merged_shape(views, range(rank - 1)) or (1,)
     views = [view.reshaped((*sizes, source.shape[-1])) for view in views]

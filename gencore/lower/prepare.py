@@ -48,10 +48,8 @@ class Preparation:
     def estimate_ns(self) -> float:
         """The launches around the main one."""
         launches = bool(self.packings) + {"copy": 0, "split": 0.5, "scaled": 2.5}[self.encoding]
-        return (
-            launches * RATES.pack_ns
-            + sum(p.traffic_bytes for p in self.packings) / RATES.pack_bytes
-        )
+        traffic_bytes = sum(packing.traffic_bytes for packing in self.packings)
+        return launches * RATES.pack_ns + traffic_bytes / RATES.pack_bytes
 
     def launches(self, target: Target) -> tuple[list[Launch], View | None]:
         """What runs before the main launch, and `pack`'s findings if its encoding can fail."""
@@ -59,10 +57,8 @@ class Preparation:
             return [], None
         launch, findings = pack_launch(self.packings, target)
         scaled = ((p.distinct, p.largest) for p in self.packings if p.largest)
-        return [
-            *(each for views in scaled for each in scaling.measure(*views, target)),
-            launch,
-        ], findings
+        measuring = [each for views in scaled for each in scaling.measure(*views, target)]
+        return [*measuring, launch], findings
 
     def epilogue(self, plain: Epilogue) -> Epilogue:
         """What turns the sums of the packed operands into the results of `plain`."""

@@ -30,7 +30,7 @@ class Product:
     """Sum[.., i, j] = a[.., i, k] * b[.., j, k], summed over k and segments, into an epilogue.
 
     The epilogue's index space is (slices, batch, batch, rows, columns). Each slice sums its own
-    part of K; there is one until `split` makes more.
+    part of K; there is one until `split_k.split` makes more.
     """
 
     name: str

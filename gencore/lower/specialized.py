@@ -179,10 +179,9 @@ def _launch(
     )
     items = product.tiles(rows, columns) * product.slices
     blocks = min(items, max(1, target.sm_count // tiling.cluster_blocks)) * tiling.cluster_blocks
-    driver, epilogue, arguments = fragment_driver(
-        product.epilogue, tiling.fragments, sum_dtype
-    ) or rows_driver(
-        product, tiling.fragments, sum_dtype, blocks, 4 * tiling.consumers, tiling.spare_registers
+    fragments, warps = tiling.fragments, 4 * tiling.consumers
+    driver, epilogue, arguments = fragment_driver(product.epilogue, fragments, sum_dtype) or (
+        rows_driver(product, fragments, sum_dtype, blocks, warps, tiling.spare_registers)
     )
     guard, guard_arguments = product.guard()
     repair = product.repair()

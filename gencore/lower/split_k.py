@@ -75,9 +75,8 @@ def split(
         return main(product)
     *outer, columns = product.epilogue.shape[1:]
     pitch = round_up(columns, VECTOR_BYTES // sum_dtype.size_bytes) if columns > 1 else 1
-    partials = View.of("partial sums", TensorSpec((slices, *outer, pitch), sum_dtype)).narrow(
-        -1, 0, columns
-    )
+    padded = View.of("partial sums", TensorSpec((slices, *outer, pitch), sum_dtype))
+    partials = padded.narrow(-1, 0, columns)
     triangle = product.epilogue.triangle and replace(product.epilogue.triangle, mirror=False)
     store_sums = Epilogue((Sum(sum_dtype),), (Store(0, partials),), triangle)
     stacked = replace(

@@ -43,9 +43,8 @@ class Filler:
             case "gaussian":
                 values = 0.5 * random.standard_normal(size, real)
             case "normal":
-                values = random.standard_normal(size, real) * (
-                    16 if spec.dtype.kind == "int" else 1
-                )
+                deviation = 16 if spec.dtype.kind == "int" else 1
+                values = deviation * random.standard_normal(size, real)
             case "integer":
                 largest = self.largest_integer
                 values = random.integers(-largest, largest, size, np.int8).astype(real)

@@ -89,9 +89,8 @@ def _relative_error(problem: Problem) -> float:
     if dtype is F64 or problem.precision == "ieee":
         return rounded
     if dtype is F32:
-        return {"tf32": truncated + 2.0**-9, "fast": rounded + 2.0**-20}.get(
-            problem.precision, rounded
-        )
+        relaxed = {"tf32": truncated + 2.0**-9, "fast": rounded + 2.0**-20}
+        return relaxed.get(problem.precision, rounded)
     if dtype in FP8:
         unpromoted = terms if problem.precision == "fast" else min(terms, _FP8_PROMOTION_TERMS)
         return truncated + (unpromoted + 4) * _FP8_ROUNDOFF

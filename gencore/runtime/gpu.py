@@ -87,11 +87,8 @@ class Gpu:
         config_for = functools.lru_cache(_KEPT_STREAMS)(
             functools.partial(_launch_config, function, blocks)
         )
-        handle, current_context, launch_kernel = (
-            function.handle,
-            cuda.cuCtxGetCurrent,
-            cuda.cuLaunchKernelEx,
-        )
+        handle = function.handle
+        current_context, launch_kernel = cuda.cuCtxGetCurrent, cuda.cuLaunchKernelEx
 
         def enqueue(arguments: object, address: int, stream: int) -> None:
             # The same test as in `call`, which spares every launch a frame.
@@ -109,10 +106,8 @@ class Gpu:
         return bind
 
     def _read_target(self) -> Target:
-        major, minor = (
-            self.attribute("COMPUTE_CAPABILITY_MAJOR"),
-            self.attribute("COMPUTE_CAPABILITY_MINOR"),
-        )
+        major = self.attribute("COMPUTE_CAPABILITY_MAJOR")
+        minor = self.attribute("COMPUTE_CAPABILITY_MINOR")
         capability = 10 * major + minor
         if capability < _OLDEST_CAPABILITY:
             raise UnsupportedError(
@@ -149,13 +144,12 @@ def gpu(ordinal: int) -> Gpu:
 
 
 def _check_versions() -> None:
-    supported, compiler = driver.version(), nvrtc.version()
-    if compiler[0] > supported[0]:
+    (major, minor), (driver_major, driver_minor) = nvrtc.version(), driver.version()
+    if major > driver_major:
         raise DeviceError(
-            "NVRTC {}.{} makes kernels that this driver, which supports CUDA {}.{}, cannot load. "
-            "Update the NVIDIA driver to one for CUDA {}.".format(
-                *compiler, *supported, compiler[0]
-            )
+            f"NVRTC {major}.{minor} makes kernels that this driver, which supports CUDA "
+            f"{driver_major}.{driver_minor}, cannot load. Update the NVIDIA driver to one for "
+            f"CUDA {major}."
         )
 
 

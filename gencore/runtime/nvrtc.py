@@ -82,9 +82,8 @@ def _run(source: str, options: tuple[str, ...]) -> bytes:
                 + f"{caption} with {' '.join(options)} ({status.name}):\n"
                 + "\n".join(lines)
             )
-        return (
-            log.rstrip(b"\0") + b"\0" + _read(program, nvrtc.nvrtcGetCUBINSize, nvrtc.nvrtcGetCUBIN)
-        )
+        image = _read(program, nvrtc.nvrtcGetCUBINSize, nvrtc.nvrtcGetCUBIN)
+        return log.rstrip(b"\0") + b"\0" + image
     finally:
         nvrtc.nvrtcDestroyProgram(program)
 

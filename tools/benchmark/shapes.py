@@ -149,10 +149,8 @@ def _resnet(random: Random) -> Row:
 
 def _unet(random: Random) -> Row:
     level = random.randrange(4)
-    size, width = (
-        random.choice((64, 96, 128, 256)) >> level,
-        random.choice((64, 96, 128, 320)) << level,
-    )
+    size = random.choice((64, 96, 128, 256)) >> level
+    width = random.choice((64, 96, 128, 320)) << level
     channels = (width * random.choice((1, 1, 2)), width)
     return _convolution(random, "conv", (1, 2, 4, 8, 16), channels, (size, size), 3)
 

@@ -176,13 +176,8 @@ def fold_places(geometry: Geometry) -> Folded:
     lines, inputs = (*taps, *within, Digit(geometry.outputs, -2)), geometry.inputs
     placement = Placement(lines, (Digit(inputs, -1),), tuple(tap_origins))
     filters = Gather(_for_gathering(geometry.flipped_filters()), placement)
-    shape = (
-        1,
-        1,
-        *(tap.size for tap in taps),
-        math.prod(d.size for d in within) * geometry.outputs,
-        inputs,
-    )
+    outputs = math.prod(digit.size for digit in within) * geometry.outputs
+    shape = (1, 1, *(tap.size for tap in taps), outputs, inputs)
     other = filters.matrix.narrow(-1, 0, inputs).reshaped(shape)
     has_zeros = math.prod(digit.size for digit in taps) * geometry.phases > geometry.taps
     return Folded(

@@ -53,9 +53,8 @@ def estimate_ns(
 
     result = product.epilogue.leading_view
     result_bytes = math.prod(result.shape) * result.dtype.size_bytes
-    memory_ns = (product.a.size_bytes + product.b.size_bytes + result_bytes) / min(
-        2900, 40 * blocks
-    )
+    moved_bytes = product.a.size_bytes + product.b.size_bytes + result_bytes
+    memory_ns = moved_bytes / min(2900, 40 * blocks)
     gathers_ns = sum(1800 + gather.matrix.buffer.size_bytes / 1300 for gather in folded.gathers)
     around_ns = gathers_ns + preparation.estimate_ns + split_k.finish_ns(product, F32, slices)
     return 1800 + 300 * (tiling.cluster_blocks > 1) + around_ns + slowest(_NORM, busy_ns, memory_ns)

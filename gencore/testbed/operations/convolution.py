@@ -63,9 +63,8 @@ class ConvolutionOperation(Operation):
         settings = {"stride": stride, "padding": padding, "dilation": dilation, "groups": groups}
         x, w = (n, c, *spatial), (k, c // groups, *taps)
         y = Convolution.of("fprop", (x, w), variant.dtypes, **settings).shape
-        first, second, result = {"fprop": (x, w, y), "dgrad": (y, w, x), "wgrad": (x, y, w)}[
-            self._direction
-        ]
+        roles = {"fprop": (x, w, y), "dgrad": (y, w, x), "wgrad": (x, y, w)}
+        first, second, result = roles[self._direction]
         problem = Convolution.of(
             self._direction,
             (first, second),
@@ -110,10 +109,8 @@ class ConvolutionOperation(Operation):
         if self._direction == "wgrad":
             pixels, channels = steps * k, self._channels(instance, n // 3 + align, m + align)
         else:
-            pixels, channels = (
-                m + align,
-                self._channels(instance, ceil_div(steps, 3) * k, n + align),
-            )
+            pixels = m + align
+            channels = self._channels(instance, ceil_div(steps, 3) * k, n + align)
         ones = (1,) * len(outer)
         return {
             "n": 1,
