@@ -98,6 +98,11 @@ def _launches(tiling: Tiling, stages: int, target: Target, product: Product) -> 
     # Blocks that start while an earlier kernel drains fill the first SMs that have room, so a small
     # grid is spread evenly only if no SM can hold more than its share.
     resident = min(tiling.resident_blocks(stages, target), ceil_div(blocks, target.sm_count))
+    if guard:  # A stand-in's blocks take tiles in turn, and the SM with the most sets the time.
+        resident = min(
+            range(resident, resident // 2, -1),
+            key=lambda n: n * ceil_div(blocks, n * target.sm_count),
+        )
     spec = MultistageSpec(
         product.label,
         tiling,

@@ -1,5 +1,7 @@
 """float32 on tensor cores is as accurate as a float32 loop, whatever the data."""
 
+import math
+
 import numpy as np
 import pytest
 
@@ -123,3 +125,13 @@ def test_small_products_match_a_triple_loop_in_every_transposition(device, n, or
     a, b = operands("positive", 64, n, 128)
     result = gc.gemm(a.copy(order[0]), b.copy(order[1]), device=device)
     assert abs(result - fma_loop(a, b)).max() < 1e-4
+
+
+def test_no_sm_takes_more_than_its_share_of_a_rerouted_product():
+    a = gc.TensorSpec((1024, 1024), "float32")
+    stand_in = gc.plan(gc.gemm, a, a, arch="sm_90a").launches[-1].launch
+    m, n, _ = stand_in.config.threadblock
+    tiles, sms = 1024**2 // (m * n), 132
+    assert math.ceil(stand_in.blocks / sms) * math.ceil(tiles / stand_in.blocks) == math.ceil(
+        tiles / sms
+    )
