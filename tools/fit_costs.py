@@ -54,8 +54,9 @@ class Contest(NamedTuple):
 
 def estimator(product: Product, config: Config, target: Target) -> Callable[[], float]:
     """Gives the estimate of a whole configuration, with RATES as they are at the time."""
-    if config.kernel == "specialized":
-        return next(specialized.choices(product, config, target))[0]
+    if config.kernel != "multistage":
+        found = specialized.choices(product, config, target, kernel_splits=config.kernel == "split")
+        return min((estimate for estimate, _ in found), key=lambda estimate: estimate())
     return lambda: next(multistage.candidates(product, config, target)).estimate_ns
 
 
@@ -63,7 +64,7 @@ def read_contests(path: Path) -> list[Contest]:
     """The two matrix kernels' times in one file."""
     measured: defaultdict[str, dict[Config, float]] = defaultdict(dict)
     for result in read_results(path):
-        if re.search("'specialized'|'multistage'", result.config) and result.gencore_us:
+        if re.search("'specialized'|'split'|'multistage'", result.config) and result.gencore_us:
             fields = re.findall(r"(\w+)=(\(.*?\)|'.*?'|\d+)", result.config)
             config = Config(**{name: ast.literal_eval(value) for name, value in fields})
             measured[result.row][config] = 1000 * result.gencore_us

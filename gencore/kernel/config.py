@@ -7,8 +7,9 @@ from typing import Any, Literal, get_args
 
 from gencore.core.errors import InvalidProblemError
 
-KernelName = Literal["specialized", "multistage", "halo", "direct"]
+KernelName = Literal["specialized", "split", "multistage", "halo", "direct"]
 Schedule = Literal["cooperative", "pingpong"]
+SplitK = int | Literal["stream"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,7 +17,8 @@ class Config:
     """Pins some or all of a kernel's parameters. The cost model chooses those left as None.
 
     Shapes are (m, n, k) in elements. For `specialized`, `warp` is one warpgroup's share of the
-    threadblock. `cluster` counts threadblocks along (m, n).
+    threadblock. `cluster` counts threadblocks along (m, n). `split_k` counts slices of K, or is
+    "stream", which shares the last tiles' steps evenly among the threadblocks.
     """
 
     kernel: KernelName | None = None
@@ -25,7 +27,7 @@ class Config:
     stages: int | None = None
     cluster: Sequence[int] | None = None
     schedule: Schedule | None = None
-    split_k: int | None = None
+    split_k: SplitK | None = None
 
     def __post_init__(self) -> None:
         for name, known in (("kernel", KernelName), ("schedule", Schedule)):
@@ -47,10 +49,13 @@ class Config:
             object.__setattr__(self, name, tuple(map(operator.index, value)))
         for name in ("stages", "split_k"):
             value = getattr(self, name)
-            if value is None:
+            if value is None or (
+                name == "split_k" and isinstance(value, str) and value == "stream"
+            ):
                 continue
             if not _is_count(value):
-                raise InvalidProblemError(f"{name} must be a positive integer, not {value!r}.")
+                allowed = "a positive integer" + ' or "stream"' * (name == "split_k")
+                raise InvalidProblemError(f"{name} must be {allowed}, not {value!r}.")
             object.__setattr__(self, name, operator.index(value))
 
     def __repr__(self) -> str:
@@ -61,6 +66,11 @@ class Config:
         """The fields that are set."""
         values = ((field.name, getattr(self, field.name)) for field in fields(self))
         return {name: value for name, value in values if value is not None}
+
+    @property
+    def slices(self) -> int:
+        """The pinned slices of K, or else 1."""
+        return self.split_k if isinstance(self.split_k, int) else 1
 
     @property
     def words(self) -> list[str]:
@@ -74,7 +84,8 @@ class Config:
             (self.stages, f"s{self.stages}"),
             (self.cluster not in (None, (1, 1)), f"c{_shape(self.cluster)}"),
             (self.schedule == "pingpong", "pingpong"),
-            (self.split_k not in (None, 1), f"k{self.split_k}"),
+            (self.slices > 1, f"k{self.slices}"),
+            (self.split_k == "stream", "stream"),
             (self.kernel not in (None, "specialized"), str(self.kernel)),
         ]
         return [word for present, word in words if present]

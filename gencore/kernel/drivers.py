@@ -54,6 +54,7 @@ class RowsDriver:
     """Takes any epilogue, and any layout of its tensors."""
 
     headers: ClassVar[tuple[str, ...]] = ()
+    staged_input: ClassVar[None] = None
 
     fragments: Fragments
     sum_dtype: DType
@@ -108,6 +109,7 @@ def rows_driver(
     sum_dtype: DType,
     coverage: Coverage,
     spare_registers: int | None,
+    freed_registers: int,
 ) -> tuple[RowsDriver, EpilogueSpec, list[Argument]]:
     """The general driver, with its epilogue and arguments.
 
@@ -117,7 +119,7 @@ def rows_driver(
     widest = min(vector_width(epilogue), driver.chunk_columns)
     needs = _Needs.of(epilogue, widest)
     spare = _LANE_REGISTERS - fragments.registers if spare_registers is None else spare_registers
-    width, passes = needs.in_flight(widest, sum_dtype, spare - _WORKING_REGISTERS)
+    width, passes = needs.in_flight(widest, sum_dtype, spare + freed_registers - _WORKING_REGISTERS)
     spec, arguments = describe(epilogue, sum_dtype, width)
     widest_bytes = max((a.dtype.size_bytes for a in spec.inputs if a.is_full), default=0)
     driver = replace(
@@ -139,7 +141,9 @@ def rows_driver(
         driver = replace(driver, partials=tuple(partials), warps=coverage.warps or 1)
     is_regular = not epilogue.triangle and 4 <= width < driver.chunk_columns
     if spare_registers is not None and is_regular and widest_bytes and needs.is_short:
-        driver = replace(driver, requested=needs.ahead(driver, spare - _WORKING_REGISTERS))
+        driver = replace(
+            driver, requested=needs.ahead(driver, spare - _WORKING_REGISTERS, freed_registers)
+        )
     return driver, spec, arguments
 
 
@@ -171,7 +175,7 @@ class _Needs:
                 return width, passes
         return (min(widest, 4), 2) if self.held_bytes or self.loaded_bytes else (widest, 4)
 
-    def ahead(self, driver: RowsDriver, registers: int) -> tuple[int, ...]:
+    def ahead(self, driver: RowsDriver, registers: int, freed: int) -> tuple[int, ...]:
         """The chunks requested once 0, 1... are staged. Empty if not even the staged one fits."""
         fragments = driver.fragments
         chunks = fragments.strips * fragments.count // driver.chunk_fragments
@@ -182,7 +186,8 @@ class _Needs:
             columns = len({chunk // fragments.strips for chunk in live})
             needed = len(live) * chunk_registers + columns * driver.width * self.held_bytes // 4
             working = 8 * len(driver.partials) + (20 if staged else 0)  # Addresses and results.
-            return needed + working <= registers + staged * fragments.registers // chunks
+            gained = freed + staged * fragments.registers // chunks if staged else 0
+            return needed + working <= registers + gained
 
         if chunks > _MAX_AHEAD_CHUNKS or not fits(*[min(3, chunks)] * 2):
             return ()

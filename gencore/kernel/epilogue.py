@@ -1,6 +1,6 @@
 """An epilogue as its template sees it: the program's structure, without sizes or addresses."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from gencore.core.dtypes import DType
@@ -35,6 +35,7 @@ class Access:
     columns: Columns
     conjugate: bool = False
     mirrored: bool = False
+    is_staged: bool = False  # Whether the driver brings it into shared memory, by its own means.
 
     @classmethod
     def of(cls, name: str, view: View, width: int, *, mirrored: bool = False) -> "Access":
@@ -161,6 +162,7 @@ def describe(
     width: int,
     *,
     stores_itself: bool = True,
+    staged: Load | None = None,
     prefix: str = "",
 ) -> tuple[EpilogueSpec, list[Argument]]:
     """Separates an epilogue's structure from its arguments, whose names start with `prefix`."""
@@ -181,7 +183,10 @@ def describe(
                 step.mirrored or not epilogue.triangle.mirror
             )
             detail = Access.of(f"{prefix}in{loads}", step.view, width, mirrored=mirrored)
-            tensor(detail.name, step.view, "an input of the epilogue", written=False)
+            if step is staged:
+                detail = replace(detail, is_staged=True)
+            else:
+                tensor(detail.name, step.view, "an input of the epilogue", written=False)
             loads += 1
         elif isinstance(step, Scalar) or (
             isinstance(step, Constant) and scalars < _MAX_SCALARS and _may_be_a_size(step)

@@ -8,15 +8,18 @@ from gencore.core.dtypes import DType
 from gencore.core.tensor import VECTOR_BYTES, View
 from gencore.kernel import params
 from gencore.kernel.drivers import STRIP_ROWS, Fragments
-from gencore.kernel.epilogue import EpilogueSpec, describe
+from gencore.kernel.epilogue import Access, EpilogueSpec, describe
 from gencore.kernel.params import Argument
-from gencore.kernel.tensor_map import TensorMap, tma_can_address
-from gencore.ops.epilogue import Epilogue
+from gencore.kernel.tensor_map import TensorMap, as_copied, tma_can_address
+from gencore.ops.epilogue import Epilogue, Load
 
 
 @dataclass(frozen=True)
 class FragmentDriver:
-    """Takes an epilogue with one output whose columns are adjacent, and no full-size input."""
+    """Takes an epilogue with one output whose columns are adjacent.
+
+    A full-size input, a triangle and elements of 8 bytes or more need the whole tile staged.
+    """
 
     template: ClassVar[str] = "epilogue/fragment_driver.cuh.j2"
 
@@ -27,6 +30,8 @@ class FragmentDriver:
     piece: int = 0  # Unless 0, the warps scatter so many columns at a time over many axes.
     runs_down: bool = False  # Whether scattering lanes then step from row to row.
     buffers: int = 2
+    stages_tile: bool = False
+    staged_input: Access | None = None
 
     @property
     def headers(self) -> tuple[str, ...]:
@@ -50,18 +55,27 @@ class FragmentDriver:
         return STRIP_ROWS * self.line_bytes
 
     @property
+    def chunks(self) -> int:
+        """Those of a warp's tile."""
+        return self.fragments.strips * self.fragments.count // self.chunk_fragments
+
+    @property
     def staging_bytes(self) -> int:
         """Shared memory of one warp."""
-        return self.buffers * self.chunk_bytes
+        return (self.chunks if self.stages_tile else self.buffers) * self.chunk_bytes
 
     def grown(self, staging_bytes: int) -> "FragmentDriver":
         """With as many buffers as fit, up to a whole tile's, so that no store is waited for."""
-        if self.realigns or self.piece:
+        if self.realigns or self.piece or self.stages_tile:
             return self
-        chunks = self.fragments.strips * self.fragments.count // self.chunk_fragments
-        return replace(
-            self, buffers=max(self.buffers, min(chunks, staging_bytes // self.chunk_bytes))
-        )
+        fitting = min(self.chunks, staging_bytes // self.chunk_bytes)
+        return replace(self, buffers=max(self.buffers, fitting))
+
+    def tensor_map(self, view: View) -> TensorMap:
+        """Moves one chunk."""
+        view = as_copied(view)
+        box = (1, 1, 1, STRIP_ROWS, self.line_bytes // view.dtype.size_bytes)
+        return TensorMap(view, box, self.line_bytes)
 
 
 def _runs_down(out: View) -> bool:
@@ -69,24 +83,45 @@ def _runs_down(out: View) -> bool:
     return len(out.shape) > 5 and out.strides[-2] == 1 and out.strides[-1] > 1
 
 
+def _large_inputs(epilogue: Epilogue) -> list[Load]:
+    """Those that change from row to row and from column to column."""
+    return [x for x in epilogue.loads if x.view.strides[-1] and any(x.view.strides[3:-1])]
+
+
+def _tma_can_write(out: View) -> bool:
+    is_whole = out.shape[-1] * out.dtype.size_bytes % VECTOR_BYTES == 0
+    return len(out.shape) == 5 and tma_can_address(out) and is_whole
+
+
 def runs_on_fragments(epilogue: Epilogue) -> bool:
     """Whether an epilogue over (slices, two batch axes, rows..., columns...) is simple enough."""
-    out, *others = epilogue.views
+    out = epilogue.views[0]
     return (
         len(epilogue.stores) == 1
         and not (epilogue.reductions or epilogue.triangle)
         and (out.strides[-1] == 1 or _runs_down(out))
         and out.dtype.kind != "complex"
         and out.dtype.size_bytes <= 4
-        and not any(view.strides[-1] and any(view.strides[3:-1]) for view in others)
+        and not _large_inputs(epilogue)
     )
 
 
 def tma_can_store(epilogue: Epilogue) -> bool:
     """Whether the fragment driver takes the epilogue, and TMA its output."""
-    out = epilogue.views[0]
-    is_whole = out.shape[-1] * out.dtype.size_bytes % VECTOR_BYTES == 0
-    return runs_on_fragments(epilogue) and len(out.shape) == 5 and tma_can_address(out) and is_whole
+    return runs_on_fragments(epilogue) and _tma_can_write(epilogue.views[0])
+
+
+def runs_on_staged_tile(epilogue: Epilogue) -> bool:
+    """Whether the fragment driver takes the epilogue only if it has room for a whole tile."""
+    out, large = epilogue.views[0], [load.view for load in _large_inputs(epilogue)]
+    return (
+        len(epilogue.stores) == 1
+        and not (epilogue.reductions or (epilogue.triangle and epilogue.triangle.mirror))
+        and _tma_can_write(out)
+        and len(large) <= 1
+        and all(x.dtype.size_bytes == out.dtype.size_bytes and tma_can_address(x) for x in large)
+        and not runs_on_fragments(epilogue)
+    )
 
 
 def scattered_piece(epilogue: Epilogue) -> int:
@@ -98,25 +133,33 @@ def scattered_piece(epilogue: Epilogue) -> int:
 
 
 def fragment_driver(
-    epilogue: Epilogue, fragments: Fragments, sum_dtype: DType
+    epilogue: Epilogue, fragments: Fragments, sum_dtype: DType, *, stages_tile: bool
 ) -> tuple[FragmentDriver, EpilogueSpec, list[Argument]] | None:
     """The driver with its epilogue and arguments, if it takes the epilogue."""
-    if not runs_on_fragments(epilogue):
+    if not (stages_tile or runs_on_fragments(epilogue)):
         return None
     out, *others = epilogue.views
     piece = scattered_piece(epilogue)
-    realigns = not (piece or tma_can_store(epilogue))
+    realigns = not (piece or _tma_can_write(out))
     splits_pairs = out.shape[-1] % 2 and any(view.strides[-1] for view in others)
-    driver = FragmentDriver(fragments, out.dtype.size_bytes, realigns, 1 if splits_pairs else 2)
+    width = 1 if splits_pairs or epilogue.triangle else 2
+    driver = FragmentDriver(fragments, out.dtype.size_bytes, realigns, width)
+    if driver.line_bytes < (128 if realigns else VECTOR_BYTES):
+        return None
     if piece:
         driver = replace(driver, piece=piece, runs_down=_runs_down(out), buffers=1)
-        return driver, *describe(epilogue, sum_dtype, driver.width)
-    if realigns and (driver.line_bytes < 128 or driver.element_bytes == 1):
-        return None
-    spec, arguments = describe(epilogue, sum_dtype, driver.width, stores_itself=realigns)
-    if not realigns:
-        box = (1, 1, 1, STRIP_ROWS, driver.line_bytes // driver.element_bytes)
-        tensor_map = TensorMap(out, box, driver.line_bytes)
-        meaning = "the output: (slices, batch, batch, rows, columns)"
-        arguments.append(params.tensor_map("out0_map", tensor_map, meaning, written=True))
-    return driver, spec, arguments
+        return driver, *describe(epilogue, sum_dtype, width)
+    if realigns:
+        return (driver, *describe(epilogue, sum_dtype, width)) if out.dtype.size_bytes > 1 else None
+    staged = next(iter(_large_inputs(epilogue)), None)
+    stores_itself = epilogue.triangle is not None
+    spec, arguments = describe(
+        epilogue, sum_dtype, width, stores_itself=stores_itself, staged=staged
+    )
+    meaning = "the output: (slices, batch, batch, rows, columns)"
+    arguments.append(params.tensor_map("out0_map", driver.tensor_map(out), meaning, written=True))
+    if staged:
+        meaning = "the epilogue's large input"
+        arguments.append(params.tensor_map("staged_map", driver.tensor_map(staged.view), meaning))
+    access = next((each for each in spec.inputs if each.is_staged), None)
+    return replace(driver, stages_tile=stages_tile, staged_input=access), spec, arguments

@@ -89,7 +89,11 @@ class Multiplier:
     @property
     def headers(self) -> list[str]:
         """The primitives that it calls."""
-        return [] if self.is_fma else ["arch/matrices.cuh", "arch/mma_sync.cuh"]
+        return {
+            _FMA: [],
+            _WORDS: ["arch/matrices.cuh", "arch/mma_sync.cuh"],
+            _DOUBLES: ["arch/mma_sync.cuh", "include/doubles.cuh"],
+        }[self.template]
 
     @property
     def accumulator(self) -> DType:

@@ -59,6 +59,7 @@ class PackSpec:
         needs = {
             "include/unaligned.cuh": True,
             "include/findings.cuh": self.reports,
+            "include/splitter.cuh": self.encoding == "split",
             "include/functions.cuh": self.encoding == "scaled",
         }
         return [header for header, needed in needs.items() if needed]

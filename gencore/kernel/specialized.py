@@ -28,10 +28,10 @@ class Registers(NamedTuple):
 
     producer: int
     consumer: int
+    splitter: int = 0
 
 
-# By the number of consumers. With one, both roles can have the most that a thread can.
-_REGISTERS = {1: Registers(255, 255), 2: Registers(40, 232), 3: Registers(32, 160)}
+WGMMA_HEADERS = ("arch/wgmma.cuh", "arch/wgmma_atom.cuh.j2", "include/descriptor.cuh")
 _WORKING_REGISTERS = 40  # What a consumer needs beside its accumulators.
 
 
@@ -40,6 +40,14 @@ class Tiling:
     """A legal way to cut a product among blocks and warpgroups. Others cannot be constructed."""
 
     kernel: ClassVar[KernelName] = "specialized"
+    mma_template: ClassVar[str] = "mma/wgmma.cuh.j2"
+    headers: ClassVar[tuple[str, ...]] = WGMMA_HEADERS
+    feeders: ClassVar[int] = 1  # Warpgroups that fill the stages.
+    registers_by_consumers: ClassVar[dict[int, Registers]] = {
+        1: Registers(255, 255),  # The most that a thread can have.
+        2: Registers(40, 232),
+        3: Registers(32, 160),
+    }
 
     scheme: Scheme
     a_is_k_major: bool
@@ -63,9 +71,12 @@ class Tiling:
             self._refuse(
                 'in "pingpong" a warpgroup owns a whole tile, so warp must equal threadblock'
             )
-        if m % warp_m or n % warp_n or self.consumers not in _REGISTERS:
-            self._refuse("warp must divide threadblock into 1, 2 or 3 warpgroups")
-        room = _REGISTERS[self.consumers].consumer - _WORKING_REGISTERS
+        if m % warp_m or n % warp_n or self.consumers not in self.registers_by_consumers:
+            *fewer, most = map(str, self.registers_by_consumers)
+            self._refuse(
+                f"warp must divide threadblock into {', '.join(fewer)} or {most} warpgroups"
+            )
+        room = self.registers.consumer - _WORKING_REGISTERS
         if self.accumulator_registers > room:
             self._refuse(
                 f"it needs {self.accumulator_registers} accumulator registers a thread, "
@@ -125,6 +136,11 @@ class Tiling:
         )
 
     @cached_property
+    def planes(self) -> OperandTile | None:
+        """B as the kernel splits it, if it does (mma/planes.cuh.j2)."""
+        return None
+
+    @cached_property
     def atom(self) -> Atom:
         """The instruction. Promoted sums take a wide tile in halves, to spare registers."""
         n = self.warp[1]
@@ -137,20 +153,39 @@ class Tiling:
         return Fragments(self.scheme.accumulator, self.warp[0] // ATOM_M, ATOM_M, self.warp[1] // 8)
 
     @property
+    def registers(self) -> Registers:
+        """How the roles divide the register file."""
+        return self.registers_by_consumers[self.consumers]
+
+    @property
+    def step_registers(self) -> int:
+        """What a consumer needs beside its sums while it multiplies, and not in the epilogue."""
+        return self.atom.registers if self.scheme.promoted else 0
+
+    @property
     def accumulator_registers(self) -> int:
-        """A thread's registers that hold sums."""
-        sums = self.warp[0] * self.warp[1] // WARPGROUP_THREADS
-        return sums + (self.atom.registers if self.scheme.promoted else 0)
+        """A thread's registers that hold sums and operands."""
+        return self.fragments.registers + self.step_registers
 
     @property
     def spare_registers(self) -> int:
         """A consumer's other registers."""
-        return _REGISTERS[self.consumers].consumer - self.accumulator_registers
+        return self.registers.consumer - self.accumulator_registers
+
+    def stages_beside(self, element_bytes: int, target: Target) -> int:
+        """The stages that fit if the epilogue stages whole tiles of such elements."""
+        tiles_bytes = self.consumers * self.warp[0] * self.warp[1] * element_bytes
+        planes_bytes = 2 * self.planes.size_bytes if self.planes else 0
+        room_bytes = target.shared_bytes - tiles_bytes - planes_bytes - 1024  # Barriers.
+        return room_bytes // round_up(self.a.size_bytes + self.b.size_bytes, 1024)
 
 
 @dataclass(frozen=True)
 class SpecializedSpec:
-    """The context of kernels/specialized.cu.j2. Shared memory holds stages, staging, barriers."""
+    """The context of kernels/specialized.cu.j2.
+
+    Shared memory holds the stages, any planes, the staging, the planes' sizes and the barriers.
+    """
 
     template: ClassVar[str] = "kernels/specialized.cu.j2"
 
@@ -165,6 +200,7 @@ class SpecializedSpec:
     driver: FragmentDriver | RowsDriver
     guard: Part | None
     repair: Part | None
+    streams: bool
     stages: int = 2
     keeps_b: bool = False  # Whether a stage always holds the same B, so that one lap loads it.
 
@@ -174,7 +210,7 @@ class SpecializedSpec:
         Unless `b_period` is 0, a block needs the same B again after so many steps.
         """
         spare_bytes = target.shared_bytes - self.shared_bytes
-        most = self.stages + spare_bytes // (self.stage_stride_bytes + 2 * _BARRIER_BYTES)
+        most = self.stages + spare_bytes // (self.stage_stride_bytes + self._stage_barrier_bytes)
         chosen = stages or max(2, min(most, _USEFUL_STAGES))
         if b_period and not stages and chosen - chosen % b_period > 2:
             chosen -= chosen % b_period
@@ -194,7 +230,7 @@ class SpecializedSpec:
             stages=self.stages,
             cluster=tiling.cluster,
             schedule="pingpong" if tiling.pingpong else "cooperative",
-            split_k=split_k,
+            split_k="stream" if self.streams else split_k,
         )
 
     @property
@@ -203,14 +239,14 @@ class SpecializedSpec:
 
     @property
     def headers(self) -> list[str]:
-        own = ["arch/cluster.cuh", "arch/tma.cuh", "arch/wgmma.cuh", "arch/wgmma_atom.cuh.j2"]
-        own += ["include/ring.cuh", "include/descriptor.cuh", *self.epilogue.headers]
+        own = ["arch/cluster.cuh", "arch/tma.cuh", *["arch/flags.cuh"] * self.streams]
+        own += ["include/ring.cuh", *self.epilogue.headers, *self.tiling.headers]
         maps = (self.a_loader, self.b_loader, self.output_map)
         return headers_of(own, (self.scheduler, self.walk, *maps, self.driver, self.guard))
 
     @property
     def threads(self) -> int:
-        return (1 + self.tiling.consumers) * WARPGROUP_THREADS
+        return (self.tiling.feeders + self.tiling.consumers) * WARPGROUP_THREADS
 
     @property
     def cluster_blocks(self) -> int:
@@ -219,7 +255,7 @@ class SpecializedSpec:
     @property
     def registers(self) -> Registers | None:
         """How the roles divide the register file, if they need to."""
-        return _REGISTERS[self.tiling.consumers] if self.tiling.consumers > 1 else None
+        return self.tiling.registers if self.threads > 2 * WARPGROUP_THREADS else None
 
     @property
     def empty_arrivals(self) -> int:
@@ -237,17 +273,37 @@ class SpecializedSpec:
         return round_up(self.stage_bytes, 1024)
 
     @property
+    def planes_offset_bytes(self) -> int:
+        """Where the two buffers of planes start."""
+        return self.stages * self.stage_stride_bytes
+
+    @property
     def staging_offset_bytes(self) -> int:
         """Where the epilogue's memory starts."""
-        return self.stages * self.stage_stride_bytes
+        planes = self.tiling.planes
+        return self.planes_offset_bytes + (2 * planes.size_bytes if planes else 0)
+
+    @property
+    def sizes_offset_bytes(self) -> int:
+        """Where each splitting warp leaves a float for each buffer."""
+        return self.staging_offset_bytes + 4 * self.tiling.consumers * self.driver.staging_bytes
 
     @property
     def barrier_offset_bytes(self) -> int:
         """Where the barriers start."""
-        return self.staging_offset_bytes + 4 * self.tiling.consumers * self.driver.staging_bytes
+        return self.sizes_offset_bytes + (2 * 4 * 4 if self.tiling.planes else 0)
+
+    @property
+    def _stage_barrier_bytes(self) -> int:
+        return (1 + self.tiling.feeders) * _BARRIER_BYTES
+
+    @property
+    def input_barriers_offset_bytes(self) -> int:
+        """Where each warp has a barrier for the epilogue's staged input, if there is one."""
+        turns_bytes = self.tiling.consumers * _BARRIER_BYTES
+        return self.barrier_offset_bytes + self.stages * self._stage_barrier_bytes + turns_bytes
 
     @property
     def shared_bytes(self) -> int:
-        return (
-            self.barrier_offset_bytes + (2 * self.stages + self.tiling.consumers) * _BARRIER_BYTES
-        )
+        barriers = 4 * self.tiling.consumers if self.driver.staged_input else 0
+        return self.input_barriers_offset_bytes + barriers * _BARRIER_BYTES

@@ -1,6 +1,6 @@
 """Tensor maps: how the copy engine (TMA) sees an array."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gencore.core.tensor import VECTOR_BYTES, Shape, View
 
@@ -42,6 +42,17 @@ class TensorMap:
     swizzle_bytes: int  # 32, 64 or 128; 16 leaves the box as it is.
     im2col: Im2col | None = None
     rounds_to_tf32: bool = False  # Loads round float32 to nearest; wgmma alone would truncate.
+
+
+def as_copied(view: View) -> View:
+    """The same bytes as elements that TMA knows, the widest of which has 8."""
+    if view.dtype.size_bytes <= 8:
+        return view
+    shape, strides = (
+        (*view.shape[:-1], 2 * view.shape[-1]),
+        (*(2 * s for s in view.strides[:-1]), 1),
+    )
+    return replace(view, dtype=view.dtype.real, shape=shape, strides=strides)
 
 
 def tma_can_address(view: View) -> bool:

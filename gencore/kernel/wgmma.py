@@ -1,7 +1,8 @@
 """How Hopper's tensor cores see a product: the instruction, and its operands in shared memory."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Self
 
 from gencore.core.dtypes import F32, S8, S32, DType
 
@@ -13,12 +14,18 @@ SWIZZLE_ROWS = 8
 
 @dataclass(frozen=True)
 class Scheme:
-    """The products that one step along K is made of. float32 operands are read as TF32."""
+    """The operands' types in a stage, and the products that one step along K is made of."""
 
     a: DType
     b: DType
     products: tuple[tuple[int, int], ...] = ((0, 0),)  # Planes of (A, B), the smallest first.
     promoted: bool = False  # Whether each step is summed apart and then added in float32.
+
+    @classmethod
+    def of_planes(cls, dtype: DType, planes: int) -> Self:
+        """Every product of two planes that matters beside the largest."""
+        levels = reversed(range(planes))
+        return cls(dtype, dtype, tuple((i, n - i) for n in levels for i in range(n + 1)), True)
 
     @property
     def planes(self) -> int:
@@ -28,7 +35,7 @@ class Scheme:
     @property
     def accumulator(self) -> DType:
         """The type of the sums."""
-        return S32 if self.a is S8 else F32
+        return S32 if self.a is S8 else self.a.compute
 
 
 @dataclass(frozen=True)
@@ -42,6 +49,17 @@ class OperandTile:
     k_major: bool
     planes: int
     sharers: int
+    is_inspected: bool = field(default=False, kw_only=True)  # Whether the kernel splits it.
+
+    @property
+    def is_tf32(self) -> bool:
+        """Whether its loads round float32 for the tensor cores."""
+        return self.dtype is F32 and not self.is_inspected
+
+    @property
+    def skips_edge(self) -> bool:
+        """Whether lines past the operand's edge are left as they were, rather than zeroed."""
+        return self.k_major and not self.is_inspected
 
     @property
     def line_bytes(self) -> int:
@@ -98,12 +116,13 @@ class OperandTile:
 
 @dataclass(frozen=True)
 class Atom:
-    """One wgmma instruction (arch/wgmma_atom.cuh.j2)."""
+    """One wgmma instruction (arch/wgmma_atom.cuh.j2). It reads float32 as TF32."""
 
     scheme: Scheme
     n: int
     a_is_k_major: bool
     b_is_k_major: bool
+    a_is_in_registers: bool = False
 
     @property
     def a(self) -> str:
@@ -152,7 +171,8 @@ class Atom:
             return ()
         if self.scheme.a.size_bytes != 2:
             return (1, 1)
-        return (1, 1, int(not self.a_is_k_major), int(not self.b_is_k_major))
+        a_flags = () if self.a_is_in_registers else (int(not self.a_is_k_major),)
+        return (1, 1, *a_flags, int(not self.b_is_k_major))
 
 
 def _operand_name(dtype: DType) -> str:

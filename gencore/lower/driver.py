@@ -8,6 +8,7 @@ from gencore.kernel.epilogue import EpilogueSpec
 from gencore.kernel.launch import Launch
 from gencore.kernel.params import Argument
 from gencore.kernel.partials import Coverage
+from gencore.kernel.specialized import Tiling
 from gencore.kernel.target import Target
 from gencore.lower.product import Product
 from gencore.lower.reduce import finish
@@ -30,14 +31,28 @@ def rows_driver(
     blocks: int = 0,
     warps: int = 0,
     spare_registers: int | None = None,
+    freed_registers: int = 0,
 ) -> tuple[drivers.RowsDriver, EpilogueSpec, list[Argument]]:
     """The general driver.
 
-    A persistent kernel gives its blocks, their warps that run the epilogue, and the registers that
-    a lane has beside those of its sums.
+    A persistent kernel gives its blocks, their warps that run the epilogue, the registers that a
+    lane has to spare while it multiplies, and those that it then frees.
     """
     coverage = replace(_coverage(product), blocks=blocks, warps=warps)
-    return drivers.rows_driver(product.epilogue, fragments, sum_dtype, coverage, spare_registers)
+    return drivers.rows_driver(
+        product.epilogue, fragments, sum_dtype, coverage, spare_registers, freed_registers
+    )
+
+
+def stages_beside_tile(
+    product: Product, tiling: Tiling, sum_dtype: DType, element_bytes: int, target: Target
+) -> int:
+    """The stages that the `specialized` kernel has if it stages whole tiles, or 0 if too few."""
+    stages = tiling.stages_beside(element_bytes, target)
+    # Short sums gain more from the epilogue than they lose, and wide types have long steps.
+    is_modest = product.steps(tiling.threadblock[2]) <= 32 or tiling.scheme.a.size_bytes >= 4
+    is_enough = stages >= (3 if is_modest else 4)
+    return stages if is_enough and sum_dtype is tiling.scheme.accumulator else 0
 
 
 def with_finish(product: Product, main: Launch, target: Target) -> list[Launch]:

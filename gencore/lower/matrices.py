@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
-from gencore.core.dtypes import F32, DType
+from gencore.core.dtypes import DType
 from gencore.core.tensor import View
 from gencore.kernel import params
 from gencore.kernel.multipliers import Layout
+from gencore.kernel.params import Argument
 from gencore.kernel.parts import Bound, PlainPart
-from gencore.kernel.tensor_map import TensorMap, tma_can_address
+from gencore.kernel.tensor_map import TensorMap, as_copied, tma_can_address
 from gencore.kernel.wgmma import OperandTile
 
 
@@ -87,6 +88,13 @@ class Matrices:
         ]
         return Bound(PlainPart("map/strided.cuh.j2"), arguments)
 
+    def conjugations(self, name: str) -> Argument:
+        """For the `specialized` kernel's complex products."""
+        first, last = self.segments[0].conjugate, self.segments[-1].conjugate
+        return params.integer(
+            f"{name}_conjugated", (first, last), "in the first segment, and the last"
+        )
+
     def tma_takes(self, stored: View) -> bool:
         """Whether one of `stored` can be loaded as it is."""
         return tma_can_address(stored)
@@ -97,14 +105,15 @@ class Matrices:
         meaning = f"{name.upper()} for each segment: (planes, batch, batch, {axes})"
 
         def maps(lines: int) -> list[TensorMap | None]:
-            box, is_tf32 = (1, 1, 1, lines, tile.line_elements), self.dtype is F32
+            views = [*map(as_copied, self.stored)]
+            box = (1, 1, 1, lines, tile.line_bytes // views[0].dtype.size_bytes)
             return [
-                TensorMap(view, box, tile.line_bytes, None, is_tf32) if lines else None
-                for view in self.stored
+                TensorMap(view, box, tile.line_bytes, None, tile.is_tf32) if lines else None
+                for view in views
             ]
 
         arguments = [params.tensor_map(f"{name}_maps", maps(tile.share_lines), meaning)]
-        if self.k_major:
+        if tile.skips_edge:
             extent = self.segments[0].shape[-2]
             arguments += [
                 params.tensor_map(

@@ -23,6 +23,8 @@ def candidates(product: Product, config: Config, target: Target) -> Iterator[Can
         raise UnsupportedError(
             "The multistage kernel has no cluster or schedule. Leave them out of the configuration."
         )
+    if config.split_k == "stream":
+        raise UnsupportedError('The multistage kernel has no split_k="stream". Give a number.')
     sum_dtype = Multiplier.of(product.a.dtype, product.precision).accumulator
     estimator, room_bytes = Estimator(product, sum_dtype, target), product.workspace_budget_bytes
     for tiling in _tilings_of(product, config):

@@ -3,9 +3,10 @@
 import itertools
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
-from gencore.core.arithmetic import ceil_div
-from gencore.core.tensor import View
+from gencore.core.arithmetic import ceil_div, round_up
+from gencore.core.tensor import VECTOR_BYTES, View
 from gencore.kernel import params
 from gencore.kernel.epilogue import describe, vector_width
 from gencore.kernel.launch import Launch
@@ -83,9 +84,15 @@ def _sharers(slices: int, vectors: int, target: Target) -> int:
 def _launch(
     epilogue: Epilogue, others: list[View], slices: space.Slices | None, target: Target
 ) -> Launch:
-    width = 1 if epilogue.triangle else vector_width(epilogue)
-    epilogue_spec, arguments = describe(epilogue, space.sum_dtype(epilogue), width)
-    sizes = (*epilogue.shape[:-1], epilogue.shape[-1] // width)
+    width = point_width = vector_width(epilogue)
+    if epilogue.triangle:  # Only the slices are read in vectors, and their rows are padded for it.
+        width, point_width = VECTOR_BYTES // others[0].dtype.size_bytes if others else 1, 1
+        others = [
+            replace(view, shape=(*view.shape[:-1], round_up(view.shape[-1], width)))
+            for view in others
+        ]
+    epilogue_spec, arguments = describe(epilogue, space.sum_dtype(epilogue), point_width)
+    sizes = (*epilogue.shape[:-1], ceil_div(epilogue.shape[-1], width))
     arguments.append(params.divisor("sizes", sizes, "vectors along each axis"))
     arguments.append(params.integer("vectors", math.prod(sizes), "the number of vectors"))
     access, slice_arguments = slices.bind(others[0], width) if slices else (None, [])

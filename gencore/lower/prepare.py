@@ -1,14 +1,17 @@
-"""Turns any product into one that TMA can load and wgmma can multiply, packing what must be."""
+"""Turns any product into one that the `specialized` kernel can load, packing what must be."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from gencore.core.dtypes import C64, F32, FP8, DType
+from gencore.core.dtypes import C64, F32, F64, FP8, DType
 from gencore.core.errors import UnsupportedError
 from gencore.core.tensor import View
 from gencore.kernel.launch import Launch
 from gencore.kernel.pack import PLANES, Encoding
+from gencore.kernel.register_tilings import DoubleTiling, SplitTiling
+from gencore.kernel.specialized import Tiling
 from gencore.kernel.target import Target
 from gencore.kernel.wgmma import Scheme
 from gencore.lower import scaling
@@ -27,17 +30,17 @@ class Preparation:
 
     product: Product
     sum_dtype: DType
+    tiling_type: Callable[..., Tiling]
     encoding: Encoding
     packings: tuple[Packing, ...]
 
     @cached_property
     def scheme(self) -> Scheme:
-        """Every product of two planes that matters at the type's precision, the smallest first."""
+        """What a stage holds."""
         a, b, planes = self.product.a.dtype, self.product.b.dtype, PLANES[self.encoding]
-        products = tuple(
-            (i, level - i) for level in reversed(range(planes)) for i in range(level + 1)
-        )
-        return Scheme(a, b, products, planes > 1 or (a in FP8 and self.product.precision != "fast"))
+        if planes > 1:
+            return Scheme.of_planes(a, planes)
+        return Scheme(a, b, promoted=a in FP8 and self.product.precision != "fast")
 
     @property
     def workspace_bytes(self) -> int:
@@ -76,20 +79,21 @@ def _encoding(product: Product) -> Encoding:
     return "scaled" if product.precision == "fast" and can_scale and is_large else "split"
 
 
-def prepare(product: Product) -> Preparation:
-    """Raises UnsupportedError for the types and precisions that wgmma does not serve."""
-    dtype = product.a.dtype
-    if product.precision == "ieee" or dtype.real.size_bytes > 4:
-        what = 'precision="ieee"' if product.precision == "ieee" else dtype
+def prepare(product: Product, *, kernel_splits: bool = False) -> Preparation:
+    """Raises UnsupportedError for a precision that the tensor cores do not serve."""
+    if product.precision == "ieee":
         raise UnsupportedError(
-            f'The specialized kernel cannot serve {what}. Use kernel="multistage".'
+            'The tensor cores cannot serve precision="ieee". Use kernel="multistage".'
         )
-    encoding = _encoding(product)
+    dtype = product.a.dtype
+    tiling_type = SplitTiling if kernel_splits else DoubleTiling if dtype.real is F64 else Tiling
+    encoding = "copy" if kernel_splits else _encoding(product)
+    expands = dtype is C64 and tiling_type is Tiling
     packings: list[Packing] = []
 
     def packed(view: View, *, expand: bool) -> View:
         # A's pairs (re, im) are every other line of its conjugate's expansion.
-        if dtype is C64 and not expand:
+        if expands and not expand:
             for packing in packings:
                 if packing.expand and packing.source == view.conj():
                     return packing.packed.narrow(-2, 0, view.shape[-2], 2)
@@ -97,14 +101,16 @@ def prepare(product: Product) -> Preparation:
         wanted = Packing(view, encoding, expand, buffers.index(view.buffer))
         if wanted not in packings:
             packings.append(wanted)
-        return packings[packings.index(wanted)].packed
+        result = packings[packings.index(wanted)].packed
+        return result if expands or dtype.kind != "complex" else _as_complex(result, view)
 
     def ready(operand: Matrices, *, expand: bool) -> Matrices:
-        # Only 16-bit numbers can be read across K. Complex ones pair up along it, and a
+        # wgmma reads only 16-bit numbers across K. Complex ones pair up along it, and a
         # scale holds along it.
-        if dtype is C64 or encoding == "scaled" or (encoding == "copy" and dtype.size_bytes != 2):
+        is_across = dtype.size_bytes == 2 or (encoding == "split" and not expands)
+        if tiling_type is Tiling and not is_across:
             operand = operand.along_k()
-        is_plain = encoding == "copy" and dtype is not C64
+        is_plain = encoding == "copy" and not expands
         return operand.with_stored(
             [
                 view if is_plain and operand.tma_takes(view) else packed(view, expand=expand)
@@ -112,7 +118,15 @@ def prepare(product: Product) -> Preparation:
             ]
         )
 
-    b = ready(product.b, expand=dtype is C64)
+    b = ready(product.b, expand=expands)
     a = ready(product.a, expand=False)
-    sum_dtype = C64 if dtype is C64 else Scheme(a.dtype, b.dtype).accumulator
-    return Preparation(replace(product, a=a, b=b), sum_dtype, encoding, tuple(packings))
+    sum_dtype = C64 if expands else Scheme(a.dtype, b.dtype).accumulator
+    return Preparation(
+        replace(product, a=a, b=b), sum_dtype, tiling_type, encoding, tuple(packings)
+    )
+
+
+def _as_complex(pairs: View, source: View) -> View:
+    """The packed (re, im) pairs of `source` as the numbers that they are."""
+    strides = (*(step // 2 for step in pairs.strides[:-1]), 1)
+    return replace(pairs, dtype=source.dtype, shape=source.shape, strides=strides)

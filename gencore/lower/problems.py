@@ -31,6 +31,7 @@ _PRODUCTS: dict[type[Problem], Callable[[Any, tuple[View, View], Epilogue], Iter
 }
 _KERNELS: dict[KernelName, Callable[[Product, Config, Target], Iterable[Candidate]]] = {
     "specialized": specialized.candidates,
+    "split": specialized.splitting_candidates,
     "multistage": multistage.candidates,
     "halo": halo.candidates,
     "direct": direct.candidates,
@@ -49,7 +50,7 @@ def lower_problem(
         return lower_pointwise(epilogue, target)
     products, rest = products_of(problem, operands, epilogue)
     launches = [each for product in products for each in next(_ranked(product, config, target))]
-    is_split = any(each.config and (each.config.split_k or 1) > 1 for each in launches)
+    is_split = any(each.config and each.config.slices > 1 for each in launches)
     if not is_split and (reordered := through_channels_last(problem, epilogue)):
         launches, rest = (
             lower_problem(problem, operands, reordered[0], config, target),

@@ -78,6 +78,11 @@ class Product:
         return 1
 
     @property
+    def is_phased(self) -> bool:
+        """Whether tiles may differ in their number of steps."""
+        return False
+
+    @property
     def workspace_budget_bytes(self) -> int:
         """What packed operands and partial sums may take, unless a configuration demands more."""
         out = self.epilogue.views[0]

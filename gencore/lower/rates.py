@@ -17,6 +17,18 @@ class Rates:
     latency_ns: float = 349  # Of a load, which the other stages must cover.
     product_bytes: float = 7650  # m * n * the bytes along k.
     narrow_columns: float = 108  # What reading A costs an instruction, in columns of B.
+    split_product_bytes: float = 5800  # As product_bytes, for planes that the kernel makes.
+    split_rows_ns: float = 330  # A warpgroup's time for a strip's step, beside its products.
+    split_columns_ns: float = 110  # Of the splitters: once, and again for each 64 columns.
+    split_norm: float = 6
+    fed_double_products: float = 250  # float64 multiplications, from stages that TMA fills.
+    double_step_ns: float = 5
+    lone_double_step_ns: float = 15
+    hand_over_ns: float = 500  # Stream-K: a cluster stores its sums and raises its flags.
+    hand_over_bytes: float = 50
+    hidden_hand_over_share: float = 0.3  # Of that, beside the other warpgroup's products.
+    collect_ns: float = 400  # Another reads them.
+    collect_bytes: float = 100
     landing_bytes: float = 111
     l2_bytes: float = 11100  # The whole GPU's.
     short_line_factor: float = 2.02  # For lines of less than 128 bytes.
@@ -25,6 +37,7 @@ class Rates:
     block_memory_bytes: float = 347
     output_share: float = 0.929  # Of the output, which L2 partly absorbs.
     store_bytes: float = 26.2
+    staged_bytes: float = 60  # In and out, when the whole tile is staged.
     realigned_bytes: float = 20
     scattered_pieces: float = 8
     row_elements: float = 92.1  # Through the general driver.

@@ -3,12 +3,21 @@
 from gencore.core.arithmetic import ceil_div
 from gencore.core.dtypes import DType
 from gencore.kernel.epilogue import vector_width
-from gencore.kernel.fragment_driver import runs_on_fragments, scattered_piece, tma_can_store
+from gencore.kernel.fragment_driver import (
+    runs_on_fragments,
+    runs_on_staged_tile,
+    scattered_piece,
+    tma_can_store,
+)
+from gencore.kernel.register_tilings import DoubleTiling
 from gencore.kernel.specialized import Tiling
 from gencore.kernel.target import Target
+from gencore.kernel.wgmma import ATOM_M
 from gencore.lower.cost import ProductCost, slowest
+from gencore.lower.driver import stages_beside_tile
 from gencore.lower.product import Product
 from gencore.lower.rates import RATES
+from gencore.lower.stream_k import Stream
 
 _PHASE_NS = 900  # Finding the taps and the pixels of a tile of a strided dgrad.
 
@@ -20,18 +29,23 @@ class Estimator(ProductCost):
         super().__init__(product, sum_dtype, target)
         epilogue = product.epilogue
         self._by_tma = tma_can_store(epilogue)
+        self._sum_dtype, self._may_stage = sum_dtype, runs_on_staged_tile(epilogue)
         self._may_realign = runs_on_fragments(epilogue)
         self._piece = scattered_piece(epilogue)
         self._has_vectors = vector_width(epilogue) > 1
         reads_full = any(load.view.is_full for load in epilogue.loads)
         self._has_full_input = reads_full and self._has_vectors and not epilogue.triangle
 
-    def main_ns(self, tiling: Tiling, tiles: int, steps: int, slices: int) -> float:
+    def main_ns(
+        self, tiling: Tiling, tiles: int, steps: int, slices: int, stream: Stream | None
+    ) -> float:
         """The main launch, for `tiles` cluster tiles of `steps` steps each."""
         product, rates, (m, n, _) = self._product, RATES, tiling.threadblock
         items, slots = tiles * slices, max(1, self._target.sm_count // tiling.cluster_blocks)
         a_bytes = tiling.a.size_bytes * min(1, product.rows / m)
-        b_bytes = tiling.b.size_bytes * min(1, product.columns * self._sum_bytes / 4 / n)
+        sums_bytes = m * n * tiling.scheme.accumulator.size_bytes
+        elements = sums_bytes / self._sum_bytes
+        b_bytes = tiling.b.size_bytes * min(1, product.columns * m / elements)
 
         # TMA takes as long for a short line as for a whole one.
         short = (tile for tile in (tiling.a, tiling.b) if not tile.k_major)
@@ -40,15 +54,27 @@ class Estimator(ProductCost):
             tiling, a_bytes + b_bytes + short_bytes
         )
         sum_ns = longest_ns * self._occupancy
-        store_ns = self._store_ns(tiling, m * n * 4 / self._sum_bytes, slices) + rates.tile_ns
+        store_ns = self._store_ns(tiling, elements, slices) + rates.tile_ns
         store_ns += _PHASE_NS * (self._occupancy < 1)
-        arithmetic_ns = m * n * 4 / self._sum_bytes * self._arithmetic_ns * (slices == 1)
+        arithmetic_ns = elements * self._arithmetic_ns * (slices == 1)
         if tiling.pingpong:
             period_ns = max(sum_ns, (sum_ns + store_ns + arithmetic_ns) / 2)
         else:
             period_ns = sum_ns + store_ns * (1 - rates.hidden_share) + arithmetic_ns
         busy_ns = (ceil_div(items, slots) - 1) * period_ns + sum_ns + store_ns + arithmetic_ns
         busy_ns += (longest_ns - sum_ns) / 2
+        if stream:
+            # The run takes the place of whole tiles, and its last cluster reads the others' sums.
+            busy_ns += (
+                (items - stream.tiles) // slots + stream.run / steps - ceil_div(items, slots)
+            ) * period_ns
+            busy_ns += (1 - stream.run / steps) * (period_ns - sum_ns) * (stream.run < steps)
+            senders = ceil_div(stream.clusters, stream.tiles) - stream.is_aligned
+            busy_ns += senders * (rates.collect_ns + sums_bytes / rates.collect_bytes)
+            is_hidden = tiling.pingpong and stream.run > steps
+            handing_ns = rates.hand_over_ns + sums_bytes / rates.hand_over_bytes
+            busy_ns += handing_ns * (rates.hidden_hand_over_share if is_hidden else 1)
+            items = max(items, stream.clusters)
 
         fetched = a_bytes / tiling.a.sharers + b_bytes / tiling.b.sharers
         fetched *= rates.short_line_factor if tiling.a.line_bytes < 128 else 1
@@ -70,14 +96,12 @@ class Estimator(ProductCost):
             return 1
         if tiling.scheme.planes > 1:  # A stage of a larger tile leaves room for only one more.
             return 1.05 if tiling.threadblock[0] > 128 else 1
+        if tiling.planes or tiling.scheme.a.size_bytes > 4:
+            return 1
         return 1.12 if tiling.b.sharers > 1 else 0.95 if tiling.a.sharers > 1 else 1
 
     def _step_ns(self, tiling: Tiling, landing_bytes: float) -> float:
-        (m, n, k), scheme, atom_n = tiling.threadblock, tiling.scheme, tiling.atom.n
-        mma_ns = len(scheme.products) * m * n * k * scheme.a.size_bytes / RATES.product_bytes
-        mma_ns *= slowest(RATES.step_norm, 1, (RATES.narrow_columns + atom_n) / (2 * atom_n))
-        if tiling.pingpong or tiling.consumers == 1:
-            mma_ns += RATES.step_ns + scheme.promoted * RATES.promotion_ns * m * n / (64 * atom_n)
+        mma_ns = _multiply_ns(tiling)
         mma_ns += RATES.a_multicast_ns * (tiling.a.sharers > 1)
         mma_ns += RATES.b_multicast_ns * (tiling.b.sharers > 1)
         stage_bytes = tiling.a.size_bytes + tiling.b.size_bytes
@@ -92,6 +116,13 @@ class Estimator(ProductCost):
     def _store_ns(self, tiling: Tiling, elements: float, slices: int) -> float:
         is_whole = slices == 1
         size_bytes = elements * (self._element_bytes if is_whole else self._sum_bytes)
+        staged_bytes = (
+            self._product.epilogue.leading_view.dtype.size_bytes if is_whole else self._sum_bytes
+        )
+        if (self._may_stage or not is_whole) and stages_beside_tile(
+            self._product, tiling, self._sum_dtype, staged_bytes, self._target
+        ):
+            return size_bytes / RATES.staged_bytes
         # With its inputs in registers and every warp at work, the general driver is as quick.
         is_ahead = self._has_full_input and not tiling.pingpong and tiling.spare_registers >= 96
         if self._by_tma or is_ahead or not (is_whole or self._product.epilogue.triangle):
@@ -102,3 +133,22 @@ class Estimator(ProductCost):
             return size_bytes / RATES.realigned_bytes
         factor = self._sides * (1 if self._has_vectors else RATES.scalar_factor) if is_whole else 1
         return factor * (elements / RATES.row_elements + size_bytes / RATES.row_bytes)
+
+
+def _multiply_ns(tiling: Tiling) -> float:
+    """A step's products."""
+    (m, n, k), scheme, atom = tiling.threadblock, tiling.scheme, tiling.atom
+    is_alone = tiling.pingpong or tiling.consumers == 1
+    if isinstance(tiling, DoubleTiling):
+        products = m * n * k * (4 if scheme.a.kind == "complex" else 1)
+        idle_ns = RATES.lone_double_step_ns if is_alone else RATES.double_step_ns
+        return products / RATES.fed_double_products + idle_ns
+    if planes := tiling.planes:
+        column_ns = len(atom.scheme.products) * planes.depth * 2 / RATES.split_product_bytes
+        own_ns = tiling.fragments.strips * (ATOM_M * atom.n * column_ns + RATES.split_rows_ns)
+        splitting_ns = RATES.split_columns_ns * (1 + ceil_div(n, 64))
+        return slowest(RATES.split_norm, m * planes.extent * column_ns, own_ns, splitting_ns)
+    mma_ns = len(scheme.products) * m * n * k * scheme.a.size_bytes / RATES.product_bytes
+    mma_ns *= slowest(RATES.step_norm, 1, (RATES.narrow_columns + atom.n) / (2 * atom.n))
+    promotions_ns = scheme.promoted * RATES.promotion_ns * m * n / (ATOM_M * atom.n)
+    return mma_ns + is_alone * (RATES.step_ns + promotions_ns)

@@ -8,6 +8,7 @@ from gencore.core.arithmetic import ceil_div, round_up
 from gencore.core.dtypes import S32, DType
 from gencore.core.errors import UnsupportedError
 from gencore.core.tensor import VECTOR_BYTES, TensorSpec, View
+from gencore.kernel.config import SplitK
 from gencore.kernel.launch import Launch
 from gencore.kernel.target import Target
 from gencore.lower.pointwise import lower_pointwise
@@ -27,13 +28,15 @@ def slice_counts(
     steps: int,
     tile_k: int,
     slots: int,
-    pinned: int | None,
+    pinned: SplitK | None,
     room_bytes: int,
 ) -> list[int]:
     """The slice counts worth estimating when the GPU runs `slots` tiles at once.
 
     `room_bytes` is what is left of the product's workspace budget.
     """
+    if pinned == "stream":
+        return []
     fewest = 1
     if sum_dtype is S32 and product.terms > MAX_S32_TERMS:
         fewest = ceil_div(steps, MAX_S32_TERMS // tile_k)

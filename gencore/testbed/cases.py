@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from gencore.catalogue import Instance, cover
-from gencore.kernel.config import Config
+from gencore.kernel.config import Config, SplitK
 from gencore.reference.fills import Data
 from gencore.testbed.operations import OPERATIONS, Call, call_of
 from gencore.testbed.parameters import Sizes, format_sizes, with_defaults
@@ -27,7 +27,7 @@ class Case:
     instance: Instance
     sizes: Sizes
     data: Data = "uniform"
-    split_k: int | None = None  # None: as the instance or the cost model says.
+    split_k: SplitK | None = None  # None: as the instance or the cost model says.
     runs: int = 1  # Each must give the same bits.
     seed: int = 0
 

@@ -8,6 +8,7 @@ GC_DEVICE void sync_block() { __syncthreads(); }
 GC_DEVICE bool any_in_block(bool vote) { return __syncthreads_or(vote); }
 GC_DEVICE void sync_warp() { __syncwarp(); }
 GC_DEVICE bool any_in_warp(bool vote) { return __any_sync(~0u, vote); }
+GC_DEVICE u32 largest_in_warp(u32 value) { return __reduce_max_sync(~0u, value); }
 
 // T is a 32-bit or 64-bit number.
 template <class T>

@@ -1,6 +1,7 @@
 // Warpgroup matrix multiplication (sm_90a). Wgmma<...>::issue(d, a, b, accumulate) starts
 // d = a * b + (accumulate ? d : 0) on a 64 x kN tile, 32 bytes of K deep. a and b are
-// shared-memory descriptors; d[j] is the warp's j-th 16x8 fragment.
+// shared-memory descriptors; d[j] is the warp's j-th 16x8 fragment. a may instead be the registers
+// that mma.sync would take, which need a fence and a wait as d does.
 template <class A, class B, int kN, bool kAIsKMajor, bool kBIsKMajor>
 struct Wgmma;
 
@@ -11,4 +12,5 @@ template <int kPending>
 GC_DEVICE void wgmma_wait() { asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(kPending) : "memory"); }
 // Keeps the compiler from moving uses of an accumulator across the calls above.
 GC_DEVICE void pin_register(f32& value) { asm volatile("" : "+f"(value)::"memory"); }
+GC_DEVICE void pin_register(u32& value) { asm volatile("" : "+r"(value)::"memory"); }
 GC_DEVICE void pin_register(s32& value) { asm volatile("" : "+r"(value)::"memory"); }

@@ -20,6 +20,7 @@ template <class T>
 struct alignas(2 * sizeof(T)) Complex { T re, im; };
 using c64 = Complex<f32>;
 using c128 = Complex<f64>;
+struct Conjugated { bool a, b; };  // Whether each operand of a product is the conjugate of what lies in memory.
 
 // Adjacent elements that move in accesses of up to 16 bytes. kWidth is a power of two.
 template <class T, int kWidth>

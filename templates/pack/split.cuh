@@ -1,18 +1,14 @@
-// Three bfloat16 planes whose sum is the float32 number, to the last bit.
+// Three bfloat16 planes.
 template <class Job>
-GC_DEVICE u32 encode(const Params& params, Packed* to, Vector<Real, kNumbers> numbers, const int (&)[kAxes]) {
-  f32 largest = 0;
+GC_DEVICE u32 encode(const Params& params, Packed* to, const Vector<Real, kNumbers>& numbers, const int (&)[kAxes]) {
+  Splitter splitter;
+  u32 words[4][3];
 #pragma unroll
-  for (const f32 number : numbers.at) largest = fmaxf(largest, fabsf(number));
+  for (int i = 0; i < 4; ++i) splitter.split(numbers.at[2 * i], numbers.at[2 * i + 1], words[i]);
 #pragma unroll
   for (int plane = 0; plane < 3; ++plane) {
-    const Vector<Packed, kNumbers> parts = convert_each<Packed>(numbers);
-    store_global(to + plane * params.plane_strides[Job::kJob], parts);
-#pragma unroll
-    for (int i = 0; i < kNumbers; ++i) numbers.at[i] -= convert<f32>(parts.at[i]);
+    store_global(to + plane * params.plane_strides[Job::kJob], Vector<u32, 4>{words[0][plane], words[1][plane], words[2][plane], words[3][plane]});
   }
-  bool splits = largest < 0x1p56f;
-#pragma unroll
-  for (const f32 rest : numbers.at) splits &= rest == 0;
-  return kUnsplittable * !splits | (kNonZero * (largest > 0) | kOrdinary * (largest > 0x1p-50f)) << Job::kOperand;
+  const f32 size = splitter.size();
+  return kUnsplittable * (size >= 0x1p56f) | (kNonZero * (size > 0) | kOrdinary * (size > 0x1p-50f)) << Job::kOperand;
 }

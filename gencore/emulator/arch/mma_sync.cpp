@@ -6,23 +6,14 @@
 namespace gc {
 using namespace emulator;
 
-// Lane l holds word l % 4 of K. Register i of a is row l / 4 + 8 * (i % 2), 16 * (i / 2) bytes
-// deeper. Register i of b is column l / 4, 16 * i bytes deeper.
 void emulator::mma_sync(Format format, void* d, const u32* a, const u32* b) {
   struct Operands { u32* d; const u32 *a, *b; };
   warp_call("mma_sync", Operands{static_cast<u32*>(d), a, b}, [&](auto lanes) {
-    const int bytes = encoding_of(format).bytes, per_word = 4 / bytes;
     u32 a_tile[kDepthBytes * kRows], b_tile[kDepthBytes * 8], d_tile[8 * kRows];
     for (int lane = 0; lane < kLanes; ++lane) {
       const Operands& own = *lanes[lane];
-      for (int half = 0; half < 2; ++half) {
-        for (int i = 0; i < per_word; ++i) {
-          const int k = (4 * half + lane % 4) * per_word + i;
-          a_tile[k * kRows + lane / 4] = element_at(own.a + 2 * half, bytes, i);
-          a_tile[k * kRows + lane / 4 + 8] = element_at(own.a + 2 * half + 1, bytes, i);
-          b_tile[k * 8 + lane / 4] = element_at(own.b + half, bytes, i);
-        }
-      }
+      read_fragment(format, lane, own.a, kRows, a_tile);
+      read_fragment(format, lane, own.b, 8, b_tile);
       for (int i = 0; i < 4; ++i) d_tile[accumulator_index(lane, i)] = own.d[i];
     }
     multiply(format, format, 8, a_tile, b_tile, d_tile);

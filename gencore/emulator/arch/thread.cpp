@@ -12,13 +12,15 @@ void sync_block() { self->block->meeting.attend("sync_block"); }
 bool any_in_block(bool vote) { return self->block->meeting.attend("any_in_block", vote); }
 void sync_warp() { gather_warp("sync_warp", nullptr); }
 
-bool any_in_warp(bool vote) {
-  warp_call("any_in_warp", &vote, [](auto votes) {
-    bool any = false;
-    for (int lane = 0; lane < kLanes; ++lane) any |= **votes[lane];
-    for (int lane = 0; lane < kLanes; ++lane) **votes[lane] = any;
+bool any_in_warp(bool vote) { return largest_in_warp(vote); }
+
+u32 largest_in_warp(u32 value) {
+  warp_call("a vote or maximum of the warp", &value, [](auto values) {
+    u32 largest = 0;
+    for (int lane = 0; lane < kLanes; ++lane) largest = **values[lane] > largest ? **values[lane] : largest;
+    for (int lane = 0; lane < kLanes; ++lane) **values[lane] = largest;
   });
-  return vote;
+  return value;
 }
 
 void emulator::shuffle(void* value, int bytes, int lane) {

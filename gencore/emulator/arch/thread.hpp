@@ -16,6 +16,7 @@ void sync_block();
 bool any_in_block(bool vote);
 void sync_warp();
 bool any_in_warp(bool vote);
+u32 largest_in_warp(u32 value);
 
 template <class T>
 T shuffle(T value, int lane) {

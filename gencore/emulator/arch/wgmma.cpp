@@ -45,6 +45,7 @@ struct WgmmaOperands {
   u32* d;
   u64 a, b;
   bool accumulate;
+  const u32* a_registers;
 };
 
 // Takes the lanes' registers over, unless an unfinished wgmma has them already.
@@ -88,7 +89,7 @@ void hand_back(const Accumulator& held) {
 
 // Each warp of the warpgroup computes its own 16 rows.
 void emulator::wgmma(void* d, int columns, WgmmaOperand a, WgmmaOperand b, bool accumulate) {
-  const WgmmaOperands mine = {static_cast<u32*>(d), a.descriptor, b.descriptor, accumulate};
+  const WgmmaOperands mine = {static_cast<u32*>(d), a.descriptor, b.descriptor, accumulate, a.registers};
   warp_call("wgmma", mine, [&](auto lanes) {
     if ((self->index | 127) >= machine->job.threads) fault("wgmma needs a whole warpgroup of 128 threads");
     for (int lane = 0; lane < kLanes; ++lane) {
@@ -99,7 +100,8 @@ void emulator::wgmma(void* d, int columns, WgmmaOperand a, WgmmaOperand b, bool 
     held.last_group = self->warp->wgmmas.committed;
     if (!accumulate) memset(held.sums.data(), 0, held.sums.size() * sizeof(u32));
     static u32 a_tile[kDepthBytes * kRows], b_tile[kDepthBytes * kMaxColumns];
-    read_operand(a, self->index / kLanes % 4 * kRows, kRows, a_tile);
+    if (!a.registers) read_operand(a, self->index / kLanes % 4 * kRows, kRows, a_tile);
+    for (int lane = 0; a.registers && lane < kLanes; ++lane) read_fragment(a.format, lane, lanes[lane]->a_registers, kRows, a_tile);
     read_operand(b, 0, columns, b_tile);
     multiply(a.format, b.format, columns, a_tile, b_tile, held.sums.data());
   });

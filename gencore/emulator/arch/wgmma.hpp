@@ -10,6 +10,7 @@ struct WgmmaOperand {
   u64 descriptor;
   Format format;
   bool is_k_major;
+  const u32* registers = nullptr;  // In place of the descriptor.
 };
 void wgmma(void* d, int columns, WgmmaOperand a, WgmmaOperand b, bool accumulate);
 void wgmma_wait(int pending);
@@ -25,6 +26,11 @@ struct Wgmma {
     using namespace emulator;
     wgmma(d, kN, {a, kFormat<A>, kAIsKMajor}, {b, kFormat<B>, kBIsKMajor}, accumulate);
   }
+  template <class Accumulator>
+  static void issue(Accumulator (&d)[kN / 8][4], const u32 (&a)[4], u64 b, bool accumulate) {
+    using namespace emulator;
+    wgmma(d, kN, {0, kFormat<A>, true, a}, {b, kFormat<B>, kBIsKMajor}, accumulate);
+  }
 };
 
 void wgmma_fence();
@@ -32,6 +38,7 @@ void wgmma_commit();
 template <int kPending>
 void wgmma_wait() { emulator::wgmma_wait(kPending); }
 inline void pin_register(f32&) {}
+inline void pin_register(u32&) {}
 inline void pin_register(s32&) {}
 
 }  // namespace gc

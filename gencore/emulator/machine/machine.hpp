@@ -170,6 +170,7 @@ struct Machine {
   u64 progress = 0;  // Global stores and exits so far.
   std::list<Cluster> clusters;
   std::vector<Signal> signals;
+  Waiters flag_waiters;
 };
 
 extern Machine* machine;

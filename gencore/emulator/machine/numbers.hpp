@@ -47,4 +47,16 @@ inline u32 element_at(const void* elements, int bytes, int i) {
   return bytes == 2 ? static_cast<const u16*>(elements)[i] : static_cast<const u32*>(elements)[i];
 }
 
+// Puts a lane's registers of 16 rows of A, or 8 columns of B, into tile[k][row]. Lane l holds word
+// l % 4 of K in row l / 4. Its registers step 8 rows down if they can, and then 16 bytes along K.
+inline void read_fragment(Format format, int lane, const u32* registers, int rows, u32* tile) {
+  const int bytes = encoding_of(format).bytes, per_word = 4 / bytes, downs = rows / 8;
+  for (int word = 0; word < 2 * downs; ++word) {
+    for (int i = 0; i < per_word; ++i) {
+      const int k = (word / downs * 4 + lane % 4) * per_word + i;
+      tile[k * rows + word % downs * 8 + lane / 4] = element_at(registers + word, bytes, i);
+    }
+  }
+}
+
 }  // namespace gc::emulator

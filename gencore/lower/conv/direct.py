@@ -52,6 +52,8 @@ def candidates(product: Product, config: Config, target: Target) -> Iterator[Can
             f"The direct kernel has no {', '.join(sorted(extra))} for {geometry.name}. "
             f"Pin only {' and '.join(sorted(allowed))}."
         )
+    if config.split_k == "stream":
+        raise UnsupportedError('The direct kernel has no split_k="stream". Give a number.')
     lowering = _Direct(geometry, target)
     shares = {(s.strip.places, s.width, s.inputs): s for s in lowering.specs()}
     if config.warp and tuple(config.warp) not in shares:
@@ -226,7 +228,7 @@ class _Direct:
         return [*before, self._launch(spec, config, filters, counts, arguments)]
 
     def _over_pixels(self, spec: DirectSpec, config: Config) -> list[Launch]:
-        geometry, slices, dy = self.geometry, config.split_k or 1, self._pixels(self.geometry.other)
+        geometry, slices, dy = self.geometry, config.slices, self._pixels(self.geometry.other)
         taps = [window.taps for window in self.windows]
         shape = (slices, *taps, geometry.inputs, geometry.groups, geometry.outputs)
         partials = View.of("partial sums", TensorSpec(shape, spec.accumulator))

@@ -72,7 +72,7 @@ def candidates(product: Product, config: Config, target: Target) -> Iterator[Can
     if geometry is None:
         return
     found: list[Candidate] = []
-    refusals = [_refusal(geometry, target)]
+    refusals = [_refusal(geometry, config, target)]
     for folded, line in _foldings(geometry, config) if refusals == [None] else ():
         try:
             found += _candidates(product, folded, line, config, target)
@@ -89,7 +89,9 @@ def candidates(product: Product, config: Config, target: Target) -> Iterator[Can
     yield from found
 
 
-def _refusal(geometry: Geometry, target: Target) -> UnsupportedError | None:
+def _refusal(geometry: Geometry, config: Config, target: Target) -> UnsupportedError | None:
+    if config.split_k == "stream":
+        return UnsupportedError('it has no split_k="stream"')
     if not target.has_wgmma:
         return UnsupportedError(f"it needs sm_90a, not {target.arch}")
     if geometry.source.dtype not in (F16, BF16):
@@ -182,7 +184,9 @@ def _launches(
 ) -> list[Launch]:
     gathers = [gather.launch(target) for gather in folded.gathers]
     product = preparation.product
-    return gathers + specialized.launches(product, preparation, tiling, slices, config, target)
+    return gathers + specialized.launches(
+        product, preparation, tiling, slices, None, config, target
+    )
 
 
 def _rows_of(geometry: Geometry) -> tuple[Geometry, int]:

@@ -79,6 +79,10 @@ class TapProduct(ConvolutionProduct):
     def occupancy(self) -> float:
         return self.geometry.taps / (self.geometry.phases * self.most_taps)
 
+    @property
+    def is_phased(self) -> bool:
+        return self.geometry.phases > 1
+
     def steps(self, tile_k: int) -> int:
         return ceil_div(self.a.depth, tile_k) * self.most_taps
 
@@ -103,7 +107,7 @@ class TapProduct(ConvolutionProduct):
 
     def walk(self, tile_k: int) -> Bound:
         geometry, windows = self.geometry, self.geometry.windows[::-1]
-        taps, is_phased = [window.taps for window in windows], geometry.phases > 1
+        taps, is_phased = [window.taps for window in windows], self.is_phased
         first, sign = (geometry.taps - 1, -1) if geometry.direction == "dgrad" else (0, 1)
         steps = [sign * step for step in contiguous_strides(taps[::-1])[::-1]]
         params.check_index("the number of steps along K", self.steps(tile_k))

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
 from gencore.core.arithmetic import round_up
-from gencore.core.dtypes import F32
 from gencore.core.errors import UnsupportedError
 from gencore.core.tensor import View
 from gencore.kernel import params
@@ -111,7 +110,7 @@ class Windows(Matrices):
                 box,
                 tile.line_bytes,
                 im2col,
-                rounds_to_tf32=view.dtype is F32,
+                rounds_to_tf32=tile.is_tf32,
             )
             for plane in range(planes)
         ]

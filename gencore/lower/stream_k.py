@@ -1,0 +1,84 @@
+"""Stream-K: clusters share the last tiles' steps evenly, and add their sums in the same launch."""
+
+from typing import NamedTuple
+
+from gencore.core.arithmetic import ceil_div
+from gencore.core.dtypes import S32, S64, DType
+from gencore.core.errors import UnsupportedError
+from gencore.core.tensor import TensorSpec, View
+from gencore.kernel import params
+from gencore.kernel.config import SplitK
+from gencore.kernel.params import MAX_INDEX, Argument
+from gencore.kernel.specialized import Tiling
+from gencore.lower.product import Product
+from gencore.lower.split_k import MAX_S32_TERMS
+
+_MOST_SHARERS = 4  # Of one tile. Its last cluster reads the others' sums one after another.
+_FEWEST_STEPS = 2  # Of a run.
+
+
+class Stream(NamedTuple):
+    """The last `tiles`, of `steps` steps each, shared among `clusters` (schedule/stream.cuh)."""
+
+    tiles: int
+    steps: int
+    clusters: int
+
+    @property
+    def run(self) -> int:
+        """The most steps that a cluster takes."""
+        return ceil_div(self.tiles * self.steps, self.clusters)
+
+    @property
+    def is_aligned(self) -> bool:
+        """Whether every run lies within one tile."""
+        return self.clusters % self.tiles == 0
+
+    def sums(self, tiling: Tiling) -> TensorSpec:
+        """Room for each block's sums of one tile."""
+        shape = (self.clusters * tiling.cluster_blocks, *tiling.threadblock[:2])
+        return TensorSpec(shape, tiling.scheme.accumulator)
+
+    def arguments(self, tiling: Tiling, items: int) -> list[Argument]:
+        """For a launch of `items` tiles in all."""
+        sums = View.of("streamed sums", self.sums(tiling))
+        flags = View.of("stream flags", TensorSpec((sums.shape[0], 4 * tiling.consumers), S64))
+        return [
+            params.integer("whole_items", items - self.tiles, "tiles that are not streamed"),
+            params.integer("stream_steps", self.tiles * self.steps, "the steps of all the others"),
+            params.divisor("tile_steps", self.steps, "steps in a tile"),
+            params.divisor("stream_clusters", self.clusters, "clusters that share them"),
+            params.pointer("stream_sums", sums, "what each warp hands over", written=True),
+            params.pointer("stream_flags", flags, "raised once it has", written=True),
+        ]
+
+
+def streams(
+    product: Product, sum_dtype: DType, tiles: int, steps: int, slots: int, pinned: SplitK | None
+) -> list[Stream]:
+    """The streams worth estimating when the GPU runs `slots` tiles at once."""
+    if pinned not in (None, "stream"):
+        return []
+    if obstacle := _obstacle(product, sum_dtype, 2 * slots * slots * steps):
+        if pinned:
+            raise UnsupportedError(
+                f'split_k="stream" cannot serve {obstacle}. Give a number of slices instead.'
+            )
+        return []
+    waves, rest = divmod(tiles, slots)
+    sharers = min(_MOST_SHARERS, steps // _FEWEST_STEPS)
+    found = [Stream(rest, steps, rest * n) for n in range(2, sharers + 1) if 0 < rest * n <= slots]
+    if rest and (waves or rest * (sharers - 1) >= slots):
+        found.append(Stream(rest if rest * (sharers - 1) >= slots else rest + slots, steps, slots))
+    if pinned and not found:
+        last = rest or slots
+        return [Stream(last, steps, min(slots, last * min(steps, 2)))]
+    return found
+
+
+def _obstacle(product: Product, sum_dtype: DType, largest_index: int) -> str | None:
+    if product.is_phased:
+        return "a strided dgrad, whose tiles differ in length"
+    if sum_dtype is S32 and product.terms > MAX_S32_TERMS:
+        return f"a sum of {product.terms:,} int8 products, which can overflow 32 bits"
+    return f"a sum of {product.terms:,} products" if largest_index > MAX_INDEX else None

@@ -1,0 +1,70 @@
+// Stream-K: the last tiles are laid end to end, and each cluster takes an equal run of their steps.
+// The cluster with a tile's last step collects the sums of those before it. A run is worked from
+// its end, so sums are handed over first and collected last, and only from clusters that started
+// earlier: the blocks need not all be resident at once.
+struct Stream {
+  using Piece = Vector<Accumulator, 16 / sizeof(Accumulator)>;
+  static constexpr int kPieces = sizeof(Fragments) / sizeof(Piece), kPerPiece = sizeof(Piece) / sizeof(Accumulator);
+  static constexpr int kWarps = 4 * (kPingPong ? 1 : kConsumers);  // Of one tile.
+
+  // Where a cluster's run begins, and the one before it ends.
+  static GC_DEVICE int begin(const Params& params, int cluster) {
+    return params.stream_clusters.quotient(smaller(cluster, params.stream_clusters.value) * params.stream_steps);
+  }
+
+  // All of `item`, if that is not streamed. Otherwise the run's part of its last tile, which it takes off.
+  static GC_DEVICE Work next_work(const Params& params, int item, int begin, int& end) {
+    int tile = larger(end - 1, 0);
+    const int last_step = params.tile_steps.take_remainder(tile);
+    const bool is_whole = item < params.whole_items;
+    Work work = Scheduler::work(params, is_whole ? item : params.whole_items + tile);
+    if (is_whole) return work;
+    work.steps = smaller(last_step + 1, end - begin);
+    work.first_step = last_step + 1 - work.steps;
+    end -= work.steps;
+    return work;
+  }
+
+  static GC_DEVICE bool hands_over(const Params& params, const Work& work) {
+    return work.first_step + work.steps < params.tile_steps.value;
+  }
+
+  // Workspace is never cleared, so a raised flag is a number that nothing else would leave there.
+  static GC_DEVICE s64 raised(const s64* flag) { return s64(flag) ^ 0x7ff5c3a96e1d48b7; }
+
+  static GC_DEVICE Accumulator& sum(Fragments& sums, int i) { return sums[i / 4 / kFragments][i / 4 % kFragments][i % 4]; }
+  static GC_DEVICE Piece* pieces(const Params& params, u32 slot, int lane) {
+    return reinterpret_cast<Piece*>(params.stream_sums) + slot * (kPieces * 32) + lane;
+  }
+
+  static GC_DEVICE void hand_over(const Params& params, u32 warp, int lane, Fragments& sums) {
+    const u32 slot = block_index() * kWarps + warp % kWarps;
+#pragma unroll
+    for (int i = 0; i < kPieces; ++i) {
+      Piece piece;
+#pragma unroll
+      for (int e = 0; e < kPerPiece; ++e) piece.at[e] = sum(sums, i * kPerPiece + e);
+      store_global(pieces(params, slot, lane) + i * 32, piece);
+    }
+    sync_warp();
+    if (lane == 0) raise_flag(params.stream_flags + slot, raised(params.stream_flags + slot));
+  }
+
+  static GC_DEVICE void collect(const Params& params, const Work& work, u32 warp, int lane, Fragments& sums) {
+    u32 slot = block_index() * kWarps + warp % kWarps;
+#pragma unroll 1
+    for (int cluster = u32(block_index()) / kClusterBlocks, missing = work.first_step; missing > 0; --cluster) {
+      missing -= begin(params, cluster) - begin(params, cluster - 1);
+      slot -= kClusterBlocks * kWarps;
+      wait_for_flag(params.stream_flags + slot, raised(params.stream_flags + slot));
+#pragma unroll
+      for (int i = 0; i < kPieces; ++i) {
+        const Piece piece = load_global<Piece>(pieces(params, slot, lane) + i * 32);
+#pragma unroll
+        for (int e = 0; e < kPerPiece; ++e) sum(sums, i * kPerPiece + e) = sum(sums, i * kPerPiece + e) + piece.at[e];
+      }
+      sync_warp();
+      if (lane == 0) store_global(params.stream_flags + slot, s64(0));
+    }
+  }
+};
