@@ -13,6 +13,8 @@ from gencore.kernel.params import Argument
 from gencore.kernel.tensor_map import TensorMap, as_copied, tma_can_address
 from gencore.ops.epilogue import Epilogue, Load
 
+_USUAL_STAGING_BYTES = STRIP_ROWS * (2 * 128 + VECTOR_BYTES)  # Of a warp: two chunks.
+
 
 @dataclass(frozen=True)
 class FragmentDriver:
@@ -60,14 +62,25 @@ class FragmentDriver:
         return self.fragments.strips * self.fragments.count // self.chunk_fragments
 
     @property
+    def pitch_bytes(self) -> int:
+        """From one staged row to the next."""
+        return self.buffers * self.line_bytes + VECTOR_BYTES if self.realigns else self.line_bytes
+
+    @property
     def staging_bytes(self) -> int:
         """Shared memory of one warp."""
+        if self.realigns:
+            return STRIP_ROWS * self.pitch_bytes
         return (self.chunks if self.stages_tile else self.buffers) * self.chunk_bytes
 
     def grown(self, staging_bytes: int) -> "FragmentDriver":
         """With as many buffers as fit, up to a whole tile's, so that no store is waited for."""
-        if self.realigns or self.piece or self.stages_tile:
+        if self.piece or self.stages_tile:
             return self
+        if self.realigns:  # The buffers form one span, and spans must divide a strip.
+            chunks = self.chunks // self.fragments.strips
+            spans = (replace(self, buffers=n) for n in range(chunks, 1, -1) if chunks % n == 0)
+            return next((each for each in spans if each.staging_bytes <= staging_bytes), self)
         fitting = min(self.chunks, staging_bytes // self.chunk_bytes)
         return replace(self, buffers=max(self.buffers, fitting))
 
@@ -79,8 +92,8 @@ class FragmentDriver:
 
 
 def _runs_down(out: View) -> bool:
-    """Whether an output of many axes is contiguous along its rows, as a convolution's NCHW is."""
-    return len(out.shape) > 5 and out.strides[-2] == 1 and out.strides[-1] > 1
+    """Whether an output is contiguous along its rows, as a convolution's NCHW is."""
+    return out.strides[-2] == 1 and out.strides[-1] > 1
 
 
 def _large_inputs(epilogue: Epilogue) -> list[Load]:
@@ -127,20 +140,25 @@ def runs_on_staged_tile(epilogue: Epilogue) -> bool:
 def scattered_piece(epilogue: Epilogue) -> int:
     """The columns in one aligned store, if the fragment driver would scatter the output, else 0."""
     out = epilogue.views[0]
-    if len(out.shape) == 5 or not runs_on_fragments(epilogue):
+    if (len(out.shape) == 5 and not _runs_down(out)) or not runs_on_fragments(epilogue):
         return 0
     return math.gcd(out.line_alignment_bytes() // out.dtype.size_bytes or 1, out.shape[-1])
 
 
 def fragment_driver(
-    epilogue: Epilogue, fragments: Fragments, sum_dtype: DType, *, stages_tile: bool
+    epilogue: Epilogue,
+    fragments: Fragments,
+    sum_dtype: DType,
+    *,
+    stages_tile: bool,
+    is_shifted: bool,
 ) -> tuple[FragmentDriver, EpilogueSpec, list[Argument]] | None:
     """The driver with its epilogue and arguments, if it takes the epilogue."""
     if not (stages_tile or runs_on_fragments(epilogue)):
         return None
     out, *others = epilogue.views
     piece = scattered_piece(epilogue)
-    realigns = not (piece or _tma_can_write(out))
+    realigns = not piece and (is_shifted or not _tma_can_write(out))
     splits_pairs = out.shape[-1] % 2 and any(view.strides[-1] for view in others)
     width = 1 if splits_pairs or epilogue.triangle else 2
     driver = FragmentDriver(fragments, out.dtype.size_bytes, realigns, width)
@@ -150,6 +168,7 @@ def fragment_driver(
         driver = replace(driver, piece=piece, runs_down=_runs_down(out), buffers=1)
         return driver, *describe(epilogue, sum_dtype, width)
     if realigns:
+        driver = replace(driver, buffers=1).grown(_USUAL_STAGING_BYTES)
         return (driver, *describe(epilogue, sum_dtype, width)) if out.dtype.size_bytes > 1 else None
     staged = next(iter(_large_inputs(epilogue)), None)
     stores_itself = epilogue.triangle is not None

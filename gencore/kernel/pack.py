@@ -31,9 +31,10 @@ class PackJob:
     lines: int  # More than one are read in vectors across the lines.
     lanes_across: int
     reads_vectors_along: bool
-    realigns: bool  # Whether the elements of a line are adjacent, but not in whole aligned vectors.
+    realigns: bool  # Whether what is read together is adjacent, but no aligned vector.
     conjugate: bool
     expand: bool
+    measures: bool  # Whether a block takes a whole line, and finds its largest magnitude first.
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,6 @@ class PackSpec:
     template: ClassVar[str] = "kernels/pack.cu.j2"
     threads: ClassVar[int] = 256
     cluster_blocks: ClassVar[int] = 1
-    shared_bytes: ClassVar[int] = 0
 
     source: DType
     encoding: Encoding
@@ -61,8 +61,13 @@ class PackSpec:
             "include/findings.cuh": self.reports,
             "include/splitter.cuh": self.encoding == "split",
             "include/functions.cuh": self.encoding == "scaled",
+            "include/total.cuh": self.encoding == "scaled",
         }
         return [header for header, needed in needs.items() if needed]
+
+    @property
+    def shared_bytes(self) -> int:
+        return 4 * self.threads * any(job.measures for job in self.jobs)
 
     @property
     def reports(self) -> bool:

@@ -83,3 +83,19 @@ class DoubleTiling(_PieceTiling):
     @property
     def step_registers(self) -> int:
         return 16 * (1 + self.fragments.strips)
+
+
+@dataclass(frozen=True)
+class TransposingTiling(Tiling):
+    """TF32 with an A that lies across K."""
+
+    mma_template: ClassVar[str] = "mma/transposing.cuh"
+    headers: ClassVar[tuple[str, ...]] = (*WGMMA_HEADERS, *_PIECES)
+
+    @cached_property
+    def atom(self) -> Atom:
+        return Atom(self.scheme, self.warp[1], True, True, True)
+
+    @property
+    def step_registers(self) -> int:
+        return self.fragments.strips * self.threadblock[2] // 2

@@ -201,6 +201,7 @@ class SpecializedSpec:
     guard: Part | None
     repair: Part | None
     streams: bool
+    is_shifted: bool  # Whether A is loaded from before its rows' starts (load/tma_shifted.cuh).
     stages: int = 2
     keeps_b: bool = False  # Whether a stage always holds the same B, so that one lap loads it.
 

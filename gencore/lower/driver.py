@@ -51,8 +51,9 @@ def stages_beside_tile(
     stages = tiling.stages_beside(element_bytes, target)
     # Short sums gain more from the epilogue than they lose, and wide types have long steps.
     is_modest = product.steps(tiling.threadblock[2]) <= 32 or tiling.scheme.a.size_bytes >= 4
+    is_plain = sum_dtype is tiling.scheme.accumulator and not product.is_shifted
     is_enough = stages >= (3 if is_modest else 4)
-    return stages if is_enough and sum_dtype is tiling.scheme.accumulator else 0
+    return stages if is_enough and is_plain else 0
 
 
 def with_finish(product: Product, main: Launch, target: Target) -> list[Launch]:

@@ -16,6 +16,8 @@ from gencore.kernel.target import Target
 from gencore.lower import scaling
 
 _MAX_BLOCKS = 1024
+_FEWEST_REALIGNED_ACROSS = 2**22  # Elements. Its threads are few, and slow at the edges.
+_MEASURED_LENGTHS = range(768, 2**14 + 1)  # Longer ones would leave the cache between two reads.
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,12 @@ class Packing:
     def largest(self) -> View | None:
         """For "scaled", where each line's largest magnitude is kept."""
         return scaling.new_largest(self.distinct) if self.encoding == "scaled" else None
+
+    @property
+    def measures(self) -> bool:
+        """Whether `pack` fills in `largest` itself, as it can for lines that keep a block busy."""
+        is_long = self.length in _MEASURED_LENGTHS and self.source.strides[-1] == 1
+        return self.encoding == "scaled" and is_long
 
     @property
     def length(self) -> int:
@@ -99,7 +107,10 @@ def pack_launch(packings: Sequence[Packing], target: Target) -> tuple[Launch, Vi
         for view, job in zip(sources, jobs, strict=True)
     ]
     items = [math.prod(count) * job.lanes_across for count, job in zip(counts, jobs, strict=True)]
-    starts = [0, *itertools.accumulate(ceil_div(count, spec.threads) for count in items)]
+    shares = (
+        count[-1] if job.measures else spec.threads for count, job in zip(counts, jobs, strict=True)
+    )
+    starts = [0, *itertools.accumulate(map(ceil_div, items, shares))]
 
     def strides(which: int) -> list[int]:
         return [step for views in tensors for step in views[which].strides]
@@ -124,7 +135,9 @@ def pack_launch(packings: Sequence[Packing], target: Target) -> tuple[Launch, Vi
         arguments.append(params.long("pitches", pitches, "from one packed line to the next"))
     if first.encoding == "scaled":
         largest = [views[2] for views in tensors]
-        arguments.append(params.pointer("largest", largest, "each line's largest magnitude"))
+        arguments.append(
+            params.pointer("largest", largest, "each line's largest magnitude", written=True)
+        )
         arguments.append(params.long("largest_strides", strides(2), "their strides, job by job"))
     blocks, findings = min(round_up(starts[-1], VECTOR_BYTES), _MAX_BLOCKS), None
     if spec.reports:
@@ -158,11 +171,16 @@ def _arrange(packing: Packing) -> list[View]:
 def _job(packing: Packing, source: View, width: int) -> PackJob:
     (lines, length), (across, along) = source.shape[-2:], source.strides[-2:]
     element_bytes = source.dtype.size_bytes
-    job = PackJob(packing.operand, 1, 1, False, False, source.conjugate, packing.expand)
+    job = PackJob(
+        packing.operand, 1, 1, False, False, source.conjugate, packing.expand, packing.measures
+    )
     if not 0 < abs(across) < abs(along):
         is_whole = length % width == 0 and source.line_alignment_bytes() == VECTOR_BYTES
         return replace(job, reads_vectors_along=is_whole, realigns=along == 1 and not is_whole)
     count = min(8, VECTOR_BYTES // element_bytes)
     if lines % count == 0 and source.line_alignment_bytes(-2) >= count * element_bytes:
         return replace(job, lines=count, lanes_across=8)
+    is_large = math.prod(source.shape) >= _FEWEST_REALIGNED_ACROSS
+    if across == 1 and count * element_bytes == VECTOR_BYTES and is_large:
+        return replace(job, lines=count, lanes_across=8, realigns=True)
     return replace(job, lanes_across=16)

@@ -10,7 +10,7 @@ from gencore.core.errors import UnsupportedError
 from gencore.core.tensor import View
 from gencore.kernel.launch import Launch
 from gencore.kernel.pack import PLANES, Encoding
-from gencore.kernel.register_tilings import DoubleTiling, SplitTiling
+from gencore.kernel.register_tilings import DoubleTiling, SplitTiling, TransposingTiling
 from gencore.kernel.specialized import Tiling
 from gencore.kernel.target import Target
 from gencore.kernel.wgmma import Scheme
@@ -50,16 +50,22 @@ class Preparation:
     @property
     def estimate_ns(self) -> float:
         """The launches around the main one."""
-        launches = bool(self.packings) + {"copy": 0, "split": 0.5, "scaled": 2.5}[self.encoding]
+        launches = bool(self.packings) + 0.5 * (self.encoding != "copy")
+        launches += sum(bool(p.largest and not p.measures) for p in self.packings)
         traffic_bytes = sum(packing.traffic_bytes for packing in self.packings)
-        return launches * RATES.pack_ns + traffic_bytes / RATES.pack_bytes
+        crosses = any(abs(packing.source.strides[-1]) > 1 for packing in self.packings)
+        return (
+            launches * RATES.pack_ns
+            + crosses * RATES.crossing_ns
+            + traffic_bytes / RATES.pack_bytes
+        )
 
     def launches(self, target: Target) -> tuple[list[Launch], View | None]:
         """What runs before the main launch, and `pack`'s findings if its encoding can fail."""
         if not self.packings:
             return [], None
         launch, findings = pack_launch(self.packings, target)
-        scaled = ((p.distinct, p.largest) for p in self.packings if p.largest)
+        scaled = ((p.distinct, p.largest) for p in self.packings if p.largest and not p.measures)
         measuring = [each for views in scaled for each in scaling.measure(*views, target)]
         return [*measuring, launch], findings
 
@@ -77,6 +83,14 @@ def _encoding(product: Product) -> Encoding:
     can_scale = a.dtype is F32 and all(not x.is_implicit and len(x.segments) == 1 for x in (a, b))
     is_large = math.prod(product.epilogue.shape) * product.terms >= _FEWEST_SCALED_PRODUCTS
     return "scaled" if product.precision == "fast" and can_scale and is_large else "split"
+
+
+def can_transpose(product: Product) -> bool:
+    """Whether the kernel reads A across K although wgmma cannot, which spares packing it."""
+    a = product.a
+    is_tf32 = a.dtype is F32 and product.precision == "tf32"
+    is_own = type(product) is Product and not product.epilogue.triangle  # B's copy is no use to it.
+    return is_tf32 and is_own and not a.k_major and all(map(a.tma_takes, a.stored))
 
 
 def prepare(product: Product, *, kernel_splits: bool = False) -> Preparation:
@@ -119,7 +133,10 @@ def prepare(product: Product, *, kernel_splits: bool = False) -> Preparation:
         )
 
     b = ready(product.b, expand=expands)
-    a = ready(product.a, expand=False)
+    if not kernel_splits and can_transpose(product):
+        a, tiling_type = product.a, TransposingTiling
+    else:
+        a = ready(product.a, expand=False)
     sum_dtype = C64 if expands else Scheme(a.dtype, b.dtype).accumulator
     return Preparation(
         replace(product, a=a, b=b), sum_dtype, tiling_type, encoding, tuple(packings)

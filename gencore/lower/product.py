@@ -78,6 +78,11 @@ class Product:
         return 1
 
     @property
+    def is_shifted(self) -> bool:
+        """Whether a tile's rows are every eighth of A's, and so of the result's."""
+        return False
+
+    @property
     def is_phased(self) -> bool:
         """Whether tiles may differ in their number of steps."""
         return False

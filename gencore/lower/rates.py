@@ -29,6 +29,8 @@ class Rates:
     hidden_hand_over_share: float = 0.3  # Of that, beside the other warpgroup's products.
     collect_ns: float = 400  # Another reads them.
     collect_bytes: float = 100
+    transposing_ns: float = 20  # What reading A into registers adds to a step.
+    straddling_share: float = 2  # Of an A that is loaded from before its rows.
     landing_bytes: float = 111
     l2_bytes: float = 11100  # The whole GPU's.
     short_line_factor: float = 2.02  # For lines of less than 128 bytes.
@@ -53,6 +55,7 @@ class Rates:
     triangle_elements: float = 345
     pack_bytes: float = 3310
     pack_ns: float = 3270
+    crossing_ns: float = 1500  # What transposing adds to `pack`.
 
     # The multistage kernel's own.
     launch_ns: float = 1230

@@ -10,13 +10,15 @@ from gencore.core.errors import UnsupportedError
 from gencore.kernel.config import Config
 from gencore.kernel.fragment_driver import fragment_driver, runs_on_staged_tile
 from gencore.kernel.launch import Launch
+from gencore.kernel.register_tilings import DoubleTiling, SplitTiling
 from gencore.kernel.specialized import SpecializedSpec, Tiling
 from gencore.kernel.target import Target
 from gencore.kernel.wgmma import ATOM_M, Scheme
 from gencore.lower import multistage, split_k, stream_k
 from gencore.lower.driver import rows_driver, stages_beside_tile, with_finish
-from gencore.lower.prepare import Preparation, prepare
+from gencore.lower.prepare import Preparation, can_transpose, prepare
 from gencore.lower.product import Candidate, Product
+from gencore.lower.shifted import shifted
 from gencore.lower.specialized_cost import Estimator
 from gencore.lower.stream_k import Stream
 from gencore.lower.tilings import legal
@@ -78,6 +80,7 @@ _PIECE_SHAPES: dict[DType, list[_Shape]] = {
         ((64, 32, 16), (64, 16, 16), False),
     ],
 }
+_Choice = tuple[Callable[[], float], Callable[[], list[Launch]]]  # An estimate, and a builder.
 _CLUSTERS = ((1, 1), (2, 1), (1, 2))
 _FEWEST_SPLIT_TERMS = 48  # Shorter float32 sums are more accurate, and no slower, by FMA.
 
@@ -104,16 +107,33 @@ def splitting_candidates(product: Product, config: Config, target: Target) -> It
 
 def choices(
     product: Product, config: Config, target: Target, *, kernel_splits: bool = False
-) -> Iterator[tuple[Callable[[], float], Callable[[], list[Launch]]]]:
+) -> Iterator[_Choice]:
     """The same, with estimates that follow `RATES`, so that they can be fitted."""
     if not target.has_wgmma:
         raise UnsupportedError(
             f'The specialized kernel needs sm_90a, not {target.arch}. Use kernel="multistage".'
         )
-    preparation = prepare(product, kernel_splits=kernel_splits)
+    forms = [product] if kernel_splits else [product, *filter(None, _other_forms(product))]
+    for form in forms:
+        preparation = prepare(form, kernel_splits=kernel_splits)
+        yield from _choices(form, preparation, product.label, config, target)
+
+
+def _other_forms(product: Product) -> Iterator[Product | None]:
+    """The same product in ways that spare packing an operand."""
+    yield shifted(product)
+    if type(product) is Product and not product.epilogue.reductions:
+        yield product.transpose() if can_transpose(product.transpose()) else None
+
+
+def _choices(
+    product: Product, preparation: Preparation, label: str, config: Config, target: Target
+) -> Iterator[_Choice]:
     packed, scheme, sum_dtype = preparation.product, preparation.scheme, preparation.sum_dtype
     room_bytes = product.workspace_budget_bytes - preparation.workspace_bytes
-    is_short = (kernel_splits or scheme.planes > 1) and product.terms < _FEWEST_SPLIT_TERMS
+    is_short = (
+        preparation.tiling_type is SplitTiling or scheme.planes > 1
+    ) and product.terms < _FEWEST_SPLIT_TERMS
     if not config.pinned and (room_bytes < 0 or is_short):
         return
     estimator = Estimator(packed, sum_dtype, target)
@@ -149,7 +169,7 @@ def choices(
             yield (
                 functools.partial(estimate_ns, tiling, tiles, steps, *division),
                 functools.partial(
-                    launches, product, preparation, tiling, *division, config, target
+                    launches, label, product, preparation, tiling, *division, config, target
                 ),
             )
 
@@ -166,7 +186,7 @@ def _tilings(
     """The legal tilings that agree with `config`; if there are none, why the first is not."""
     clusters = [tuple(config.cluster)] if config.cluster else _CLUSTERS
     menu = list(shapes(tile_k, config))
-    if tiling_type is not Tiling and not (config.threadblock or config.warp):
+    if tiling_type in (SplitTiling, DoubleTiling) and not (config.threadblock or config.warp):
         pingpong = config.schedule == "pingpong"
         own = [s for s in _PIECE_SHAPES[scheme.a] if not config.schedule or s[2] == pingpong]
         menu = own or menu
@@ -208,6 +228,7 @@ def _cluster_tile(tiling: Tiling, sum_dtype: DType) -> tuple[int, int]:
 
 
 def launches(
+    label: str,
     product: Product,
     preparation: Preparation,
     tiling: Tiling,
@@ -224,7 +245,7 @@ def launches(
             preparation.product, epilogue=preparation.epilogue(sliced.epilogue), findings=findings
         )
         launch = _launch(
-            packed, product.label, tiling, preparation.sum_dtype, stream, config.stages, target
+            packed, label, tiling, preparation.sum_dtype, stream, config.stages, target
         )
         launches = with_finish(packed, launch, target)
         if findings is None:
@@ -261,7 +282,11 @@ def _launch(
     stages_tile = runs_on_staged_tile(product.epilogue) and room >= (stages or 1)
     registers = (tiling.spare_registers, tiling.step_registers)
     driver, epilogue, arguments = fragment_driver(
-        product.epilogue, fragments, sum_dtype, stages_tile=stages_tile
+        product.epilogue,
+        fragments,
+        sum_dtype,
+        stages_tile=stages_tile,
+        is_shifted=product.is_shifted,
     ) or rows_driver(product, fragments, sum_dtype, blocks, warps, *registers)
     guard, guard_arguments = product.guard()
     repair = product.repair()
@@ -279,6 +304,7 @@ def _launch(
         guard,
         repair and repair.part,
         stream is not None,
+        product.is_shifted,
     ).fitted(stages, b_period, target)
     arguments = (
         [argument for part in parts for argument in part.arguments] + arguments + guard_arguments

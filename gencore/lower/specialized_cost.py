@@ -28,7 +28,7 @@ class Estimator(ProductCost):
     def __init__(self, product: Product, sum_dtype: DType, target: Target) -> None:
         super().__init__(product, sum_dtype, target)
         epilogue = product.epilogue
-        self._by_tma = tma_can_store(epilogue)
+        self._by_tma = tma_can_store(epilogue) and not product.is_shifted
         self._sum_dtype, self._may_stage = sum_dtype, runs_on_staged_tile(epilogue)
         self._may_realign = runs_on_fragments(epilogue)
         self._piece = scattered_piece(epilogue)
@@ -50,6 +50,8 @@ class Estimator(ProductCost):
         # TMA takes as long for a short line as for a whole one.
         short = (tile for tile in (tiling.a, tiling.b) if not tile.k_major)
         short_bytes = sum(t.size_bytes * (128 // t.line_bytes - 1) / t.sharers for t in short)
+        if product.is_shifted:  # Each of its lines straddles two cache lines.
+            short_bytes += rates.straddling_share * a_bytes / tiling.a.sharers
         longest_ns = ceil_div(steps, slices) * self._step_ns(
             tiling, a_bytes + b_bytes + short_bytes
         )
@@ -150,5 +152,6 @@ def _multiply_ns(tiling: Tiling) -> float:
         return slowest(RATES.split_norm, m * planes.extent * column_ns, own_ns, splitting_ns)
     mma_ns = len(scheme.products) * m * n * k * scheme.a.size_bytes / RATES.product_bytes
     mma_ns *= slowest(RATES.step_norm, 1, (RATES.narrow_columns + atom.n) / (2 * atom.n))
+    mma_ns += RATES.transposing_ns * (3 if is_alone else 1) * atom.a_is_in_registers
     promotions_ns = scheme.promoted * RATES.promotion_ns * m * n / (ATOM_M * atom.n)
     return mma_ns + is_alone * (RATES.step_ns + promotions_ns)

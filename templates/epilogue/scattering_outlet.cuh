@@ -16,7 +16,7 @@ struct Outlet {
       const u32 line = kRunsDown ? lane % 16 : (first + lane) / kLinePieces;
       const u32 slot = kRunsDown ? (first + lane) / 16 : (first + lane) % kLinePieces;
       const int row = first_row + line, column = first_column + chunk * kChunkFragments * 8 + slot * kPiece;
-      const Piece piece = load_shared<Piece>(staging + swizzle<kLineBytes>(line % 16 * kLineBytes + slot * sizeof(Piece)));
+      const Piece piece = load_shared<Piece>(staging + staged_offset(line % 16, slot * sizeof(Piece)));
       // The last axis comes last, so that a row's chunks share the rest of its address.
       Index index = output_index(params, work, row, column);
       const int along = index.at[kRank - 1];

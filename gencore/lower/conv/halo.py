@@ -185,7 +185,7 @@ def _launches(
     gathers = [gather.launch(target) for gather in folded.gathers]
     product = preparation.product
     return gathers + specialized.launches(
-        product, preparation, tiling, slices, None, config, target
+        product.label, product, preparation, tiling, slices, None, config, target
     )
 
 
