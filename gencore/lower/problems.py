@@ -1,5 +1,6 @@
 """From a problem to its launches: the products, each kernel's candidates, and the best of them."""
 
+import contextlib
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -52,10 +53,11 @@ def lower_problem(
     launches = [each for product in products for each in next(_ranked(product, config, target))]
     is_split = any(each.config and each.config.slices > 1 for each in launches)
     if not is_split and (reordered := through_channels_last(problem, epilogue)):
-        launches, rest = (
-            lower_problem(problem, operands, reordered[0], config, target),
-            reordered[1],
-        )
+        with contextlib.suppress(UnsupportedError):  # Pinned stages may leave its epilogue no room.
+            launches, rest = (
+                lower_problem(problem, operands, reordered[0], config, target),
+                reordered[1],
+            )
     return launches + (lower_pointwise(rest, target) if rest else [])
 
 

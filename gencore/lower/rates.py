@@ -22,12 +22,13 @@ class Rates:
     split_columns_ns: float = 110  # Of the splitters: once, and again for each 64 columns.
     split_norm: float = 6
     fed_double_products: float = 250  # float64 multiplications, from stages that TMA fills.
-    double_step_ns: float = 5
-    lone_double_step_ns: float = 15
-    hand_over_ns: float = 500  # Stream-K: a cluster stores its sums and raises its flags.
+    double_read_bytes: float = 200
+    double_norm: float = 6
+    double_step_ns: float = 50
+    hand_over_ns: float = 900  # Stream-K: a cluster stores its sums and raises its flags.
     hand_over_bytes: float = 50
     hidden_hand_over_share: float = 0.3  # Of that, beside the other warpgroup's products.
-    collect_ns: float = 400  # Another reads them.
+    collect_ns: float = 600  # Another reads them.
     collect_bytes: float = 100
     transposing_ns: float = 20  # What reading A into registers adds to a step.
     straddling_share: float = 2  # Of an A that is loaded from before its rows.
@@ -39,7 +40,7 @@ class Rates:
     block_memory_bytes: float = 347
     output_share: float = 0.929  # Of the output, which L2 partly absorbs.
     store_bytes: float = 26.2
-    staged_bytes: float = 60  # In and out, when the whole tile is staged.
+    staged_bytes: float = 70  # In and out, when the whole tile is staged.
     realigned_bytes: float = 20
     scattered_pieces: float = 8
     row_elements: float = 92.1  # Through the general driver.

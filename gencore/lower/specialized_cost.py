@@ -143,8 +143,10 @@ def _multiply_ns(tiling: Tiling) -> float:
     is_alone = tiling.pingpong or tiling.consumers == 1
     if isinstance(tiling, DoubleTiling):
         products = m * n * k * (4 if scheme.a.kind == "complex" else 1)
-        idle_ns = RATES.lone_double_step_ns if is_alone else RATES.double_step_ns
-        return products / RATES.fed_double_products + idle_ns
+        lines = tiling.consumers * (tiling.warp[0] + 4 * tiling.warp[1])  # Each warp reads all B.
+        read_ns = lines * k * scheme.a.size_bytes / RATES.double_read_bytes
+        busy_ns = slowest(RATES.double_norm, products / RATES.fed_double_products, read_ns)
+        return (busy_ns + RATES.double_step_ns) * (1.2 if is_alone else 1)
     if planes := tiling.planes:
         column_ns = len(atom.scheme.products) * planes.depth * 2 / RATES.split_product_bytes
         own_ns = tiling.fragments.strips * (ATOM_M * atom.n * column_ns + RATES.split_rows_ns)
