@@ -59,6 +59,7 @@ class PackSpec:
         needs = {
             "include/unaligned.cuh": True,
             "include/findings.cuh": self.reports,
+            "arch/pairs.cuh": self.encoding == "split",
             "include/splitter.cuh": self.encoding == "split",
             "include/functions.cuh": self.encoding == "scaled",
             "include/total.cuh": self.encoding == "scaled",

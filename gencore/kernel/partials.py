@@ -9,6 +9,8 @@ from gencore.kernel import params
 from gencore.kernel.epilogue import Access, TotalSpec
 from gencore.kernel.params import Argument
 
+_WARPGROUP_WARPS = 4
+
 
 @dataclass(frozen=True)
 class Coverage:
@@ -68,9 +70,9 @@ def partial(
     )
     chunks = ceil_div(coverage.columns, blocks[over_rows])
     parts = (1, *batches, bands if over_rows else 1, chunks if over_columns else 1)
-    per_warp = over_rows and 0 < coverage.blocks * coverage.warps < math.prod(parts)
+    per_warp = over_rows and 0 < coverage.blocks * _WARPGROUP_WARPS < math.prod(parts)
     if per_warp:
-        parts = (coverage.blocks * coverage.warps, 1, 1, 1, 1)
+        parts = (coverage.blocks, 1, 1, 1, 1)
     count = view.buffer.size_bytes // view.dtype.size_bytes
     memory = View.of(
         f"partial {view.buffer.name}", TensorSpec((math.prod(parts), count), view.dtype)
@@ -78,12 +80,17 @@ def partial(
     by_part = memory.reshaped((*parts, count))
     spread = replace(memory, shape=(memory.shape[0], *view.shape), strides=(count, *view.strides))
     access = Access.of(total.name, spread, width)
+    own = View.of(
+        "each warp's part", TensorSpec((coverage.blocks, coverage.warps, count), view.dtype)
+    )
     return Partial(total, access, over_rows, over_columns, per_warp), [
+        *[params.pointer(f"{total.name}_own", own, "(blocks, warps, totals)", written=True)]
+        * per_warp,
         params.pointer(total.name, memory, "a reduction's parts: (parts, totals)", written=True),
         params.long(f"{total.name}_strides", view.strides, "from total to total"),
         params.long(
             f"{total.name}_parts",
-            by_part.strides[:-1],
-            "from part to part: by warp, batch, batch, band of rows, block of columns",
+            (count, *by_part.strides[1:-1]),
+            "from part to part: by block, batch, batch, band of rows, block of columns",
         ),
     ]

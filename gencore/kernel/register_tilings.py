@@ -32,7 +32,12 @@ class SplitTiling(_PieceTiling):
 
     kernel: ClassVar[KernelName] = "split"
     mma_template: ClassVar[str] = "mma/split.cuh.j2"
-    headers: ClassVar[tuple[str, ...]] = (*WGMMA_HEADERS, *_PIECES, "include/splitter.cuh")
+    headers: ClassVar[tuple[str, ...]] = (
+        *WGMMA_HEADERS,
+        *_PIECES,
+        "arch/pairs.cuh",
+        "include/splitter.cuh",
+    )
     feeders: ClassVar[int] = 2
     registers_by_consumers: ClassVar[dict[int, Registers]] = {
         1: Registers(40, 232, 120),

@@ -153,6 +153,11 @@ class Tiling:
         return Fragments(self.scheme.accumulator, self.warp[0] // ATOM_M, ATOM_M, self.warp[1] // 8)
 
     @property
+    def sums_bytes(self) -> int:
+        """The accumulators of one tile."""
+        return self.threadblock[0] * self.threadblock[1] * self.scheme.accumulator.size_bytes
+
+    @property
     def registers(self) -> Registers:
         """How the roles divide the register file."""
         return self.registers_by_consumers[self.consumers]
@@ -184,7 +189,8 @@ class Tiling:
 class SpecializedSpec:
     """The context of kernels/specialized.cu.j2.
 
-    Shared memory holds the stages, any planes, the staging, the planes' sizes and the barriers.
+    Shared memory holds the stages, any kept B or planes, the staging, the planes' sizes and the
+    barriers.
     """
 
     template: ClassVar[str] = "kernels/specialized.cu.j2"
@@ -203,23 +209,25 @@ class SpecializedSpec:
     streams: bool
     is_shifted: bool  # Whether A is loaded from before its rows' starts (load/tma_shifted.cuh).
     stages: int = 2
-    keeps_b: bool = False  # Whether a stage always holds the same B, so that one lap loads it.
+    kept_steps: int = 0  # Unless 0, B stays in shared memory, outside the stages, for all steps.
 
     def fitted(self, stages: int | None, b_period: int, target: Target) -> Self:
         """With `stages`, or as many as fit. The epilogue gets what is left over.
 
         Unless `b_period` is 0, a block needs the same B again after so many steps.
         """
-        spare_bytes = target.shared_bytes - self.shared_bytes
-        most = self.stages + spare_bytes // (self.stage_stride_bytes + self._stage_barrier_bytes)
-        chosen = stages or max(2, min(most, _USEFUL_STAGES))
-        if b_period and not stages and chosen - chosen % b_period > 2:
-            chosen -= chosen % b_period
-        spec = replace(self, stages=chosen, keeps_b=b_period > 0 and chosen % b_period == 0)
+        keeping = replace(self, kept_steps=b_period)
+        spec = keeping if keeping._most_stages(target) >= (stages or 3) else self
+        most = spec._most_stages(target)
+        spec = replace(spec, stages=stages or max(2, min(most, _USEFUL_STAGES)))
         shape, dtype = self.tiling.threadblock, self.tiling.scheme.a
         check_stages(spec.stages, most, shape, dtype, spec.shared_bytes, target)
         spare_bytes = (target.shared_bytes - spec.shared_bytes) // (4 * self.tiling.consumers)
         return replace(spec, driver=self.driver.grown(self.driver.staging_bytes + spare_bytes))
+
+    def _most_stages(self, target: Target) -> int:
+        spare_bytes = target.shared_bytes - self.shared_bytes
+        return self.stages + spare_bytes // (self.stage_stride_bytes + self._stage_barrier_bytes)
 
     def config(self, split_k: int) -> Config:
         """The configuration that gives this kernel."""
@@ -266,7 +274,7 @@ class SpecializedSpec:
     @property
     def stage_bytes(self) -> int:
         """What lands in a stage."""
-        return self.tiling.a.size_bytes + self.tiling.b.size_bytes
+        return self.tiling.a.size_bytes + (0 if self.kept_steps else self.tiling.b.size_bytes)
 
     @property
     def stage_stride_bytes(self) -> int:
@@ -274,9 +282,21 @@ class SpecializedSpec:
         return round_up(self.stage_bytes, 1024)
 
     @property
+    def kept_stride_bytes(self) -> int:
+        """From one step's B to the next, if they are kept."""
+        return round_up(self.tiling.b.size_bytes, 1024)
+
+    @property
+    def b_offset_bytes(self) -> int:
+        """Where the first step's B starts."""
+        return (
+            self.stages * self.stage_stride_bytes if self.kept_steps else self.tiling.a.size_bytes
+        )
+
+    @property
     def planes_offset_bytes(self) -> int:
         """Where the two buffers of planes start."""
-        return self.stages * self.stage_stride_bytes
+        return self.stages * self.stage_stride_bytes + self.kept_steps * self.kept_stride_bytes
 
     @property
     def staging_offset_bytes(self) -> int:

@@ -53,7 +53,9 @@ def stages_beside_tile(
     is_modest = product.steps(tiling.threadblock[2]) <= 32 or tiling.scheme.a.size_bytes >= 4
     is_plain = sum_dtype is tiling.scheme.accumulator and not product.is_shifted
     is_enough = stages >= (3 if is_modest else 4)
-    return stages if is_enough and is_plain else 0
+    # A few inputs wait in registers, which is sooner than through shared memory.
+    is_held = tiling.fragments.registers <= 16 and not product.epilogue.triangle
+    return stages if is_enough and is_plain and not is_held else 0
 
 
 def with_finish(product: Product, main: Launch, target: Target) -> list[Launch]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
 from gencore.core.dtypes import DType
-from gencore.core.tensor import View
+from gencore.core.tensor import CACHE_LINE_BYTES, View
 from gencore.kernel import params
 from gencore.kernel.multipliers import Layout
 from gencore.kernel.params import Argument
@@ -66,6 +66,12 @@ class Matrices:
             for v in set(self.segments)
         )
         return sum(counts) * self.dtype.size_bytes
+
+    @property
+    def straddling(self) -> float:
+        """The share of its 128-byte lines that lie in two cache lines."""
+        pitch_bytes = self.stored[0].strides[-2] * self.dtype.size_bytes
+        return 1 - math.gcd(pitch_bytes, CACHE_LINE_BYTES) / CACHE_LINE_BYTES
 
     @property
     def layout(self) -> Layout:

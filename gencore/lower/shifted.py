@@ -42,6 +42,10 @@ class _ShiftedRows(Matrices):
     def depth(self) -> int:
         return super().depth + max(self.shifts)
 
+    @property
+    def straddling(self) -> float:
+        return Matrices((self.classes[0],), True).straddling
+
     def tma_takes(self, stored: View) -> bool:
         return True
 

@@ -17,9 +17,12 @@ from gencore.lower.cost import ProductCost, slowest
 from gencore.lower.driver import stages_beside_tile
 from gencore.lower.product import Product
 from gencore.lower.rates import RATES
-from gencore.lower.stream_k import Stream
+from gencore.lower.stream_k import Overheads, Stream
 
 _PHASE_NS = 900  # Finding the taps and the pixels of a tile of a strided dgrad.
+# Stream-K as a kernel's own clock shows it: a wait, then bytes per nanosecond.
+_HAND_OVER_NS, _HAND_OVER_BYTES = 700, 70
+_COLLECT_NS, _COLLECT_BYTES = 200, 110
 
 
 class Estimator(ProductCost):
@@ -30,6 +33,7 @@ class Estimator(ProductCost):
         epilogue = product.epilogue
         self._by_tma = tma_can_store(epilogue) and not product.is_shifted
         self._sum_dtype, self._may_stage = sum_dtype, runs_on_staged_tile(epilogue)
+        self._straddling = product.a.straddling, product.b.straddling
         self._may_realign = runs_on_fragments(epilogue)
         self._piece = scattered_piece(epilogue)
         self._has_vectors = vector_width(epilogue) > 1
@@ -40,53 +44,76 @@ class Estimator(ProductCost):
         self, tiling: Tiling, tiles: int, steps: int, slices: int, stream: Stream | None
     ) -> float:
         """The main launch, for `tiles` cluster tiles of `steps` steps each."""
-        product, rates, (m, n, _) = self._product, RATES, tiling.threadblock
+        rates, (m, n, _) = RATES, tiling.threadblock
         items, slots = tiles * slices, max(1, self._target.sm_count // tiling.cluster_blocks)
-        a_bytes = tiling.a.size_bytes * min(1, product.rows / m)
-        sums_bytes = m * n * tiling.scheme.accumulator.size_bytes
-        elements = sums_bytes / self._sum_bytes
-        b_bytes = tiling.b.size_bytes * min(1, product.columns * m / elements)
-
-        # TMA takes as long for a short line as for a whole one.
-        short = (tile for tile in (tiling.a, tiling.b) if not tile.k_major)
-        short_bytes = sum(t.size_bytes * (128 // t.line_bytes - 1) / t.sharers for t in short)
-        if product.is_shifted:  # Each of its lines straddles two cache lines.
-            short_bytes += rates.straddling_share * a_bytes / tiling.a.sharers
-        longest_ns = ceil_div(steps, slices) * self._step_ns(
-            tiling, a_bytes + b_bytes + short_bytes
-        )
+        longest_ns = ceil_div(steps, slices) * self._step_ns(tiling)
         sum_ns = longest_ns * self._occupancy
-        store_ns = self._store_ns(tiling, elements, slices) + rates.tile_ns
-        store_ns += _PHASE_NS * (self._occupancy < 1)
-        arithmetic_ns = elements * self._arithmetic_ns * (slices == 1)
+        store_ns, arithmetic_ns = self._epilogue_ns(tiling, slices)
         if tiling.pingpong:
             period_ns = max(sum_ns, (sum_ns + store_ns + arithmetic_ns) / 2)
         else:
             period_ns = sum_ns + store_ns * (1 - rates.hidden_share) + arithmetic_ns
-        busy_ns = (ceil_div(items, slots) - 1) * period_ns + sum_ns + store_ns + arithmetic_ns
+        waves = (
+            (items - stream.tiles) // slots + stream.run / steps
+            if stream
+            else ceil_div(items, slots)
+        )
+        busy_ns = max(waves - 1, 0) * period_ns + min(waves, 1) * sum_ns + store_ns + arithmetic_ns
         busy_ns += (longest_ns - sum_ns) / 2
+        staggered = 0.0  # The share of the steps that blocks take at different times.
         if stream:
-            # The run takes the place of whole tiles, and its last cluster reads the others' sums.
-            busy_ns += (
-                (items - stream.tiles) // slots + stream.run / steps - ceil_div(items, slots)
-            ) * period_ns
-            busy_ns += (1 - stream.run / steps) * (period_ns - sum_ns) * (stream.run < steps)
-            senders = ceil_div(stream.clusters, stream.tiles) - stream.is_aligned
-            busy_ns += senders * (rates.collect_ns + sums_bytes / rates.collect_bytes)
-            is_hidden = tiling.pingpong and stream.run > steps
-            handing_ns = rates.hand_over_ns + sums_bytes / rates.hand_over_bytes
-            busy_ns += handing_ns * (rates.hidden_hand_over_share if is_hidden else 1)
+            busy_ns += self._exchange_ns(tiling, stream)
+            staggered = stream.tiles / tiles * (stream.clusters % stream.tiles > 0)
             items = max(items, stream.clusters)
 
-        fetched = a_bytes / tiling.a.sharers + b_bytes / tiling.b.sharers
+        fetched = self._fetched_bytes(tiling, rates.straddling_l2)
         fetched *= rates.short_line_factor if tiling.a.line_bytes < 128 else 1
+        fetched *= 1 + rates.staggered_l2 * staggered
         l2_ns = tiles * tiling.cluster_blocks * steps * self._occupancy * fetched / rates.l2_bytes
 
         blocks = min(items, slots) * tiling.cluster_blocks
         memory_ns = self._memory_ns(m * tiling.b.sharers, n * tiling.a.sharers, slices, blocks)
+        memory_ns *= 1 + rates.staggered_memory * staggered
         start_ns = rates.start_ns + rates.cluster_ns * (tiling.cluster_blocks > 1)
         return start_ns + self._windows_factor(tiling) * slowest(
             rates.memory_norm, slowest(rates.l2_norm, busy_ns, l2_ns), memory_ns
+        )
+
+    def overheads(self, tiling: Tiling) -> Overheads:
+        """What stream-K's runs must allow for."""
+        hand_over_ns = _HAND_OVER_NS + tiling.sums_bytes / _HAND_OVER_BYTES
+        collect_ns = _COLLECT_NS + tiling.sums_bytes / _COLLECT_BYTES
+        epilogue_ns = sum(self._epilogue_ns(tiling, 1))
+        return Overheads(
+            *(ns / self._step_ns(tiling) for ns in (hand_over_ns, collect_ns, epilogue_ns))
+        )
+
+    def _exchange_ns(self, tiling: Tiling, stream: Stream) -> float:
+        rates, size_bytes = RATES, tiling.sums_bytes
+        handing_ns = rates.hand_over_ns + size_bytes / rates.hand_over_bytes
+        return handing_ns + stream.senders * (rates.collect_ns + size_bytes / rates.collect_bytes)
+
+    def _epilogue_ns(self, tiling: Tiling, slices: int) -> tuple[float, float]:
+        """A tile's stores, and its arithmetic."""
+        elements = tiling.sums_bytes / self._sum_bytes
+        store_ns = self._store_ns(tiling, elements, slices) + RATES.tile_ns
+        store_ns += _PHASE_NS * (self._occupancy < 1)
+        return store_ns, elements * self._arithmetic_ns * (slices == 1)
+
+    def _inside_bytes(self, tiling: Tiling) -> tuple[float, float]:
+        """What a step brings of A and of B, without the lines past their edges."""
+        rows = tiling.threadblock[0]
+        columns = tiling.sums_bytes / self._sum_bytes / rows
+        return (
+            tiling.a.size_bytes * min(1, self._product.rows / rows),
+            tiling.b.size_bytes * min(1, self._product.columns / columns),
+        )
+
+    def _fetched_bytes(self, tiling: Tiling, straddling_share: float) -> float:
+        """What one block asks for in a step."""
+        parts = zip(self._inside_bytes(tiling), (tiling.a, tiling.b), self._straddling, strict=True)
+        return sum(
+            size / tile.sharers * (1 + straddling_share * share) for size, tile, share in parts
         )
 
     def _windows_factor(self, tiling: Tiling) -> float:
@@ -94,15 +121,20 @@ class Estimator(ProductCost):
         a = self._product.a
         if self._occupancy < 1 and tiling.cluster_blocks > 1:
             return 1.12
-        if not (a.is_implicit and a.k_major):
+        if not (a.is_implicit and a.k_major) or tiling.planes:
             return 1
         if tiling.scheme.planes > 1:  # A stage of a larger tile leaves room for only one more.
             return 1.05 if tiling.threadblock[0] > 128 else 1
-        if tiling.planes or tiling.scheme.a.size_bytes > 4:
-            return 1
         return 1.12 if tiling.b.sharers > 1 else 0.95 if tiling.a.sharers > 1 else 1
 
-    def _step_ns(self, tiling: Tiling, landing_bytes: float) -> float:
+    def _step_ns(self, tiling: Tiling) -> float:
+        # TMA takes as long for a short line as for a whole one.
+        short = (tile for tile in (tiling.a, tiling.b) if not tile.k_major)
+        landing_bytes = sum(t.size_bytes * (128 // t.line_bytes - 1) / t.sharers for t in short)
+        landing_bytes += sum(self._inside_bytes(tiling))
+        landing_bytes += self._fetched_bytes(
+            tiling, RATES.straddling_landing
+        ) - self._fetched_bytes(tiling, 0)
         mma_ns = _multiply_ns(tiling)
         mma_ns += RATES.a_multicast_ns * (tiling.a.sharers > 1)
         mma_ns += RATES.b_multicast_ns * (tiling.b.sharers > 1)

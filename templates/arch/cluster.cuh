@@ -10,6 +10,9 @@ GC_DEVICE void sync_cluster() {
                "barrier.cluster.arrive.relaxed;\n"
                "barrier.cluster.wait;" ::: "memory");
 }
+// A barrier for kThreads of the block, in whole warps, and always the same ones.
+template <int kThreads>
+GC_DEVICE void sync_some() { asm volatile("bar.sync 1, %0;" ::"n"(kThreads) : "memory"); }
 // True in one lane of a converged warp, and always the same one.
 GC_DEVICE bool elect_lane() {
   u32 elected;

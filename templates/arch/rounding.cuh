@@ -22,9 +22,6 @@ template <> GC_DEVICE Vector<e5m2, 2> round_pair(f32 first, f32 second) {
   return bit_cast<Vector<e5m2, 2>>(bits);
 }
 
-// Two float32 numbers cut short to bfloat16, in one instruction.
-GC_DEVICE u32 upper_halves(u32 first, u32 second) { return __byte_perm(first, second, 0x7632); }
-
 GC_DEVICE f32 widen(f16 value) {
   f32 wide;
   asm("cvt.f32.f16 %0, %1;" : "=f"(wide) : "h"(value.bits));

@@ -11,8 +11,8 @@ struct Mma {
   GC_DEVICE Mma(int first_m, int first_n, int warp, int lane)
       : a(first_m + 16 * warp + lane / 4, piece_of(lane) * a.kWidth), b(first_n + lane / 4, piece_of(lane) * b.kWidth) {}
 
-  GC_DEVICE void multiply(const Ring<kStages>& ring, Conjugated conjugated) {
-    const u32 stage = shared_base() + ring.stage * kStageBytes;
+  GC_DEVICE void multiply(const Step& step) {
+    const u32 stage = shared_base() + step.stage_bytes();
 #pragma unroll
     for (int atom = 0; atom < kAtoms; ++atom) {
       const int piece = atom / 2 * 8 + atom % 2;
@@ -23,7 +23,7 @@ struct Mma {
       for (int j = 0; j < kFragments; ++j) {
         const Piece column = b.read(stage, 8 * j, piece);
 #pragma unroll
-        for (int i = 0; i < kStrips; ++i) add_products(sums[i][j], rows[i][0], rows[i][1], column, conjugated);
+        for (int i = 0; i < kStrips; ++i) add_products(sums[i][j], rows[i][0], rows[i][1], column, step.conjugated);
       }
     }
     // The stage is released next, and a read may still be queued behind other warps' stores.

@@ -11,17 +11,16 @@ struct Mma {
 
   GC_DEVICE Mma(int first_m, int first_n, int warp, int lane) : a(first_m + 16 * warp + lane / 4, lane % 4), b(shared_base(), first_n) {}
 
-  GC_DEVICE void multiply(const Ring<kStages>& ring, Conjugated) {
-    const u32 stage_bytes = ring.stage * kStageBytes;
+  GC_DEVICE void multiply(const Step& step) {
     u32 rows[kAtoms * kStrips][4];
 #pragma unroll
     for (int i = 0; i < kAtoms * kStrips * 4; ++i) {
       const int atom = i / 4 / kStrips, strip = i / 4 % kStrips;
-      pin_register(rows[i / 4][i % 4] = a.load<u32>(shared_base() + stage_bytes, 64 * strip + i % 2 * 8, 8 * atom + i / 2 % 2 * 4));
+      pin_register(rows[i / 4][i % 4] = a.load<u32>(shared_base() + step.stage_bytes(), 64 * strip + i % 2 * 8, 8 * atom + i / 2 % 2 * 4));
     }
     wgmma_fence();
 #pragma unroll
-    for (int i = 0; i < kAtoms * kStrips; ++i) Atom::issue(sums[i % kStrips], rows[i], b.at(stage_bytes, 0, 0, i / kStrips * 8), true);
+    for (int i = 0; i < kAtoms * kStrips; ++i) Atom::issue(sums[i % kStrips], rows[i], b.at(step.b_bytes(), 0, 0, i / kStrips * 8), true);
     wgmma_commit();
     wgmma_wait<0>();
   }

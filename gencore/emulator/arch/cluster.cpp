@@ -18,6 +18,11 @@ void sync_cluster() {
   }
 }
 
+void emulator::sync_some(int threads) {
+  self->block->smaller_meeting.expected = threads;
+  self->block->smaller_meeting.attend("sync_some");
+}
+
 bool elect_lane() {
   gather_warp("elect_lane", nullptr);
   return self->lane() == 0;

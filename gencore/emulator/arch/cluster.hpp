@@ -6,11 +6,14 @@
 namespace gc {
 
 namespace emulator {
+void sync_some(int threads);
 void set_registers(int count, bool grows);
 }
 
 int rank_in_cluster();
 void sync_cluster();
+template <int kThreads>
+void sync_some() { emulator::sync_some(kThreads); }
 bool elect_lane();
 template <int kRegisters>
 void shrink_registers() { emulator::set_registers(kRegisters, false); }

@@ -16,8 +16,6 @@ Vector<T, 2> round_pair(f32 first, f32 second) {
   return {{{Bits(round_to(kFormat<T>, first))}, {Bits(round_to(kFormat<T>, second))}}};
 }
 
-inline u32 upper_halves(u32 first, u32 second) { return first >> 16 | (second & 0xffff0000); }
-
 f32 widen(f16 value);
 Vector<f16, 2> widen_pair(Vector<e4m3, 2> pair);
 Vector<f16, 2> widen_pair(Vector<e5m2, 2> pair);

@@ -18,7 +18,7 @@ from gencore.kernel.specialized import Tiling
 from gencore.kernel.target import Target
 from gencore.kernel.tensor_map import MAX_BOX, MAX_IM2COL_STRIDE
 from gencore.kernel.wgmma import OperandTile
-from gencore.lower import specialized, split_k
+from gencore.lower import specialized, specialized_menu, split_k
 from gencore.lower.conv import folding
 from gencore.lower.conv.folding import Folded
 from gencore.lower.conv.geometry import Geometry, Window, source_arguments
@@ -30,13 +30,12 @@ from gencore.lower.driver import can_reduce
 from gencore.lower.matrices import Matrices
 from gencore.lower.prepare import Preparation, prepare
 from gencore.lower.product import Candidate, Product
+from gencore.lower.specialized_menu import Shapes
 from gencore.lower.tilings import legal
 
 _LINES = (64, 32, 16)  # Channels of a pixel that one load may take.
 _MAX_ROW_TAPS = 16
 _MAX_FOLDED_CHANNELS = 16
-
-_Shape = tuple[tuple[int, ...], tuple[int, ...], bool]  # threadblock, warp, whether ping-pong
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -246,7 +245,7 @@ def _tilings(
 ) -> list[Tiling]:
     product, is_wgrad = preparation.product, not preparation.product.a.k_major
     if config.threadblock or config.warp:
-        shapes = list(specialized.shapes(line, config))
+        shapes = list(specialized_menu.shapes(line, config))
     elif is_wgrad:
         shapes = _pixel_shapes(product, len(shifts) * line)
     else:
@@ -263,17 +262,17 @@ def _tilings(
     return legal(functools.partial(make, *layouts), choices) if choices else []
 
 
-def _tap_shapes(product: Product, line: int) -> list[_Shape]:
+def _tap_shapes(product: Product, line: int) -> list[Shapes]:
     n = next((n for n in (16, 32, 48, 64, 96) if product.columns <= n), 128)
     sizes = {(64, n), (64, min(n, 32)), (128, n), (256, min(n, 64))}
-    shapes: list[_Shape] = [((*size, line), (*size, line), True) for size in sorted(sizes)]
+    shapes: list[Shapes] = [((*size, line), (*size, line), True) for size in sorted(sizes)]
     return shapes + [((256, n, line), (128, n, line), False)] * (n == 128)
 
 
-def _pixel_shapes(product: Product, atom_n: int) -> list[_Shape]:
+def _pixel_shapes(product: Product, atom_n: int) -> list[Shapes]:
     """Two or three warpgroups, one above the other or side by side."""
     atoms = product.columns // atom_n
-    shapes: list[_Shape] = []
+    shapes: list[Shapes] = []
     for down, across in ((2, 1), (3, 1), (1, 2), (1, 3)):
         room = 192 if down * across == 2 else 120  # Accumulators of a thread.
         warp_n = atom_n * max(1, min(ceil_div(atoms, across), 2 * room // atom_n, 256 // atom_n))

@@ -32,7 +32,8 @@ def estimate_ns(
     waves, steps = ceil_div(tiles * slices, slots), ceil_div(product.steps(k), slices)
     blocks = min(tiles * slices, slots) * tiling.cluster_blocks
     stages = min(16, 195_000 // (a.size_bytes + b.size_bytes))
-    keeps_b = tiling.cluster_blocks == 1 and 0 < product.b_period(n, k, blocks) <= stages
+    kept_bytes = product.b_period(n, k, blocks) * b.size_bytes
+    keeps_b = tiling.cluster_blocks == 1 and 0 < kept_bytes <= 195_000 - 3 * a.size_bytes
     loaded = [a] if keeps_b and waves > 1 else [a, b]
 
     # A narrow instruction waits for shared memory, which gives 128 bytes a clock.
@@ -43,7 +44,7 @@ def estimate_ns(
     mma_ns = max(instructions * tiling.atom.n / 2, shared_clocks) / _CLOCKS_PER_NS
     l2_ns = blocks * sum(tile.size_bytes / tile.sharers for tile in loaded) / 6000
     lines_ns = sum(tile.size_bytes / tile.line_bytes for tile in loaded) * 1.2
-    step_ns = slowest(_NORM, mma_ns, l2_ns, lines_ns) * (1.3 if stages < 3 else 1)
+    step_ns = slowest(_NORM, mma_ns, l2_ns, lines_ns) * (1.3 if stages < 3 and not keeps_b else 1)
     store_ns = _store_ns(product, m * n, slices)
     tile_ns = steps * step_ns + store_ns
     if tiling.pingpong:
