@@ -13,8 +13,6 @@ from gencore.kernel.params import Argument
 from gencore.kernel.tensor_map import TensorMap, as_copied, tma_can_address
 from gencore.ops.epilogue import Epilogue, Load
 
-_USUAL_STAGING_BYTES = STRIP_ROWS * (2 * 128 + VECTOR_BYTES)  # Of a warp: two chunks.
-
 
 @dataclass(frozen=True)
 class FragmentDriver:
@@ -57,9 +55,14 @@ class FragmentDriver:
         return STRIP_ROWS * self.line_bytes
 
     @property
+    def strip_chunks(self) -> int:
+        """Those of 16 rows."""
+        return self.fragments.count // self.chunk_fragments
+
+    @property
     def chunks(self) -> int:
         """Those of a warp's tile."""
-        return self.fragments.strips * self.fragments.count // self.chunk_fragments
+        return self.fragments.strips * self.strip_chunks
 
     @property
     def pitch_bytes(self) -> int:
@@ -78,7 +81,7 @@ class FragmentDriver:
         if self.piece or self.stages_tile:
             return self
         if self.realigns:  # The buffers form one span, and spans must divide a strip.
-            chunks = self.chunks // self.fragments.strips
+            chunks = self.strip_chunks
             spans = (replace(self, buffers=n) for n in range(chunks, 1, -1) if chunks % n == 0)
             return next((each for each in spans if each.staging_bytes <= staging_bytes), self)
         fitting = min(self.chunks, staging_bytes // self.chunk_bytes)
@@ -168,7 +171,7 @@ def fragment_driver(
         driver = replace(driver, piece=piece, runs_down=_runs_down(out), buffers=1)
         return driver, *describe(epilogue, sum_dtype, width)
     if realigns:
-        driver = replace(driver, buffers=1).grown(_USUAL_STAGING_BYTES)
+        driver = replace(driver, buffers=next(n for n in (2, 3, 1) if driver.strip_chunks % n == 0))
         return (driver, *describe(epilogue, sum_dtype, width)) if out.dtype.size_bytes > 1 else None
     staged = next(iter(_large_inputs(epilogue)), None)
     stores_itself = epilogue.triangle is not None

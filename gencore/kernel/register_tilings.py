@@ -20,10 +20,13 @@ class _PieceTiling(Tiling):
 
     def __post_init__(self) -> None:
         line = CACHE_LINE_BYTES // self.scheme.a.size_bytes
-        if self.threadblock[2] % line or (not self.b_is_k_major and self.warp[1] % line):
-            sides = "k" if self.b_is_k_major else "k and, in this layout, warp's n"
+        if self.warp[2] % line or (not self.b_is_k_major and self.warp[1] % line):
+            sides = "warp's k" if self.b_is_k_major else "warp's k and, in this layout, its n"
             self._refuse(f"{sides} must be a multiple of {line}")
         super().__post_init__()
+
+    def _step_depths(self, warp_k: int) -> tuple[int, ...]:
+        return (warp_k, 2 * warp_k) if self.warp[:2] == self.threadblock[:2] else (warp_k,)
 
 
 @dataclass(frozen=True)
@@ -46,8 +49,8 @@ class SplitTiling(_PieceTiling):
 
     def __post_init__(self) -> None:
         line = CACHE_LINE_BYTES // self.scheme.a.size_bytes
-        if self.threadblock[2] != line or self.threadblock[1] * self._parts > MAX_BOX:
-            self._refuse(f"k must be {line}, and n at most {MAX_BOX // self._parts}")
+        if self.warp[2] != line or self.threadblock[1] * self._parts > MAX_BOX:
+            self._refuse(f"warp's k must be {line}, and n at most {MAX_BOX // self._parts}")
         if self.warp[0] != ATOM_M:
             self._refuse(f"warp's m must be {ATOM_M}")
         super().__post_init__()

@@ -60,7 +60,7 @@ class Tiling:
     def __post_init__(self) -> None:
         (m, n, k), (warp_m, warp_n, warp_k) = self.threadblock, self.warp
         atom_k = ATOM_K_BYTES // self.scheme.a.size_bytes
-        if warp_m % ATOM_M or warp_n % 16 or warp_k != k or k % atom_k:
+        if warp_m % ATOM_M or warp_n % 16 or k not in self._step_depths(warp_k) or k % atom_k:
             self._refuse(
                 f"warp must be (a multiple of {ATOM_M}, a multiple of 16, the "
                 f"threadblock's k), and k a multiple of {atom_k}"
@@ -98,6 +98,20 @@ class Tiling:
             f"The {self.kernel} kernel cannot have threadblock={self.threadblock}, "
             f"warp={self.warp}, cluster={self.cluster} for {self.scheme.a}: {reason}."
         )
+
+    def _step_depths(self, warp_k: int) -> tuple[int, ...]:
+        """What the threadblock's k may be."""
+        return (warp_k,)
+
+    @property
+    def warps_k(self) -> int:
+        """Warpgroups that divide a step along K, and then add their sums (mma/combine.cuh)."""
+        return self.threadblock[2] // self.warp[2]
+
+    @property
+    def combining_bytes(self) -> int:
+        """Shared memory in which they do."""
+        return self.warps_k * self.sums_bytes if self.warps_k > 1 else 0
 
     @property
     def boxed_sides(self) -> tuple[int, ...]:
@@ -149,8 +163,9 @@ class Tiling:
 
     @cached_property
     def fragments(self) -> Fragments:
-        """A warp's accumulators."""
-        return Fragments(self.scheme.accumulator, self.warp[0] // ATOM_M, ATOM_M, self.warp[1] // 8)
+        """The sums that a warp stores."""
+        count = self.warp[1] // (8 * self.warps_k)
+        return Fragments(self.scheme.accumulator, self.warp[0] // ATOM_M, ATOM_M, count)
 
     @property
     def sums_bytes(self) -> int:
@@ -170,7 +185,7 @@ class Tiling:
     @property
     def accumulator_registers(self) -> int:
         """A thread's registers that hold sums and operands."""
-        return self.fragments.registers + self.step_registers
+        return self.warps_k * self.fragments.registers + self.step_registers
 
     @property
     def spare_registers(self) -> int:
@@ -179,9 +194,10 @@ class Tiling:
 
     def stages_beside(self, element_bytes: int, target: Target) -> int:
         """The stages that fit if the epilogue stages whole tiles of such elements."""
-        tiles_bytes = self.consumers * self.warp[0] * self.warp[1] * element_bytes
+        tiles_bytes = (1 + self.pingpong) * math.prod(self.threadblock[:2]) * element_bytes
         planes_bytes = 2 * self.planes.size_bytes if self.planes else 0
-        room_bytes = target.shared_bytes - tiles_bytes - planes_bytes - 1024  # Barriers.
+        others_bytes = tiles_bytes + planes_bytes + self.combining_bytes
+        room_bytes = target.shared_bytes - others_bytes - 1024  # Barriers.
         return room_bytes // round_up(self.a.size_bytes + self.b.size_bytes, 1024)
 
 
@@ -189,8 +205,8 @@ class Tiling:
 class SpecializedSpec:
     """The context of kernels/specialized.cu.j2.
 
-    Shared memory holds the stages, any kept B or planes, the staging, the planes' sizes and the
-    barriers.
+    Shared memory holds the stages, any kept B or planes, any sums to combine, the staging, the
+    planes' sizes and the barriers.
     """
 
     template: ClassVar[str] = "kernels/specialized.cu.j2"
@@ -299,10 +315,15 @@ class SpecializedSpec:
         return self.stages * self.stage_stride_bytes + self.kept_steps * self.kept_stride_bytes
 
     @property
-    def staging_offset_bytes(self) -> int:
-        """Where the epilogue's memory starts."""
+    def combining_offset_bytes(self) -> int:
+        """Where warpgroups along K add their sums."""
         planes = self.tiling.planes
         return self.planes_offset_bytes + (2 * planes.size_bytes if planes else 0)
+
+    @property
+    def staging_offset_bytes(self) -> int:
+        """Where the epilogue's memory starts."""
+        return self.combining_offset_bytes + self.tiling.combining_bytes
 
     @property
     def sizes_offset_bytes(self) -> int:

@@ -29,6 +29,8 @@ class Rates:
     hand_over_bytes: float = 19.8
     collect_ns: float = 440  # Another reads them.
     collect_bytes: float = 121
+    combine_ns: float = 100  # Warpgroups that divide each step add their sums.
+    combine_bytes: float = 70
     transposing_ns: float = 26  # What reading A into registers adds to a step.
     straddling_landing: float = 0.559  # What a line in two cache lines costs beyond another,
     straddling_l2: float = 0.675  # for TMA and for L2.

@@ -121,9 +121,6 @@ def launches(
 ) -> list[Launch]:
     """Pack; the main launch, and its stand-in for operands that cannot be split; finish."""
     before, findings = preparation.launches(target)
-    if stream:
-        estimator = Estimator(preparation.product, preparation.sum_dtype, target)
-        stream = stream._replace(overheads=estimator.overheads(tiling))
 
     def main(sliced: Product) -> list[Launch]:
         packed = replace(
@@ -195,7 +192,7 @@ def _launch(
         [argument for part in parts for argument in part.arguments] + arguments + guard_arguments
     )
     arguments += repair.arguments if repair else []
-    arguments += stream.arguments(tiling, items, slots) if stream else []
+    arguments += stream.arguments(tiling, items) if stream else []
     if product.a.dtype.kind == "complex":
         arguments += [product.a.conjugations("a"), product.b.conjugations("b")]
     return Launch.of(spec, target.arch, blocks, arguments, spec.config(product.slices))

@@ -17,12 +17,9 @@ from gencore.lower.cost import ProductCost, slowest
 from gencore.lower.driver import stages_beside_tile
 from gencore.lower.product import Product
 from gencore.lower.rates import RATES
-from gencore.lower.stream_k import Overheads, Stream
+from gencore.lower.stream_k import Stream
 
 _PHASE_NS = 900  # Finding the taps and the pixels of a tile of a strided dgrad.
-# Stream-K as a kernel's own clock shows it: a wait, then bytes per nanosecond.
-_HAND_OVER_NS, _HAND_OVER_BYTES = 700, 70
-_COLLECT_NS, _COLLECT_BYTES = 200, 110
 
 
 class Estimator(ProductCost):
@@ -79,15 +76,6 @@ class Estimator(ProductCost):
             rates.memory_norm, slowest(rates.l2_norm, busy_ns, l2_ns), memory_ns
         )
 
-    def overheads(self, tiling: Tiling) -> Overheads:
-        """What stream-K's runs must allow for."""
-        hand_over_ns = _HAND_OVER_NS + tiling.sums_bytes / _HAND_OVER_BYTES
-        collect_ns = _COLLECT_NS + tiling.sums_bytes / _COLLECT_BYTES
-        epilogue_ns = sum(self._epilogue_ns(tiling, 1))
-        return Overheads(
-            *(ns / self._step_ns(tiling) for ns in (hand_over_ns, collect_ns, epilogue_ns))
-        )
-
     def _exchange_ns(self, tiling: Tiling, stream: Stream) -> float:
         rates, size_bytes = RATES, tiling.sums_bytes
         handing_ns = rates.hand_over_ns + size_bytes / rates.hand_over_bytes
@@ -97,6 +85,9 @@ class Estimator(ProductCost):
         """A tile's stores, and its arithmetic."""
         elements = tiling.sums_bytes / self._sum_bytes
         store_ns = self._store_ns(tiling, elements, slices) + RATES.tile_ns
+        store_ns += (tiling.warps_k > 1) * (
+            RATES.combine_ns + tiling.sums_bytes / RATES.combine_bytes
+        )
         store_ns += _PHASE_NS * (self._occupancy < 1)
         return store_ns, elements * self._arithmetic_ns * (slices == 1)
 
@@ -176,13 +167,13 @@ def _multiply_ns(tiling: Tiling) -> float:
     if isinstance(tiling, DoubleTiling):
         products = m * n * k * (4 if scheme.a.kind == "complex" else 1)
         lines = tiling.consumers * (tiling.warp[0] + 4 * tiling.warp[1])  # Each warp reads all B.
-        read_ns = lines * k * scheme.a.size_bytes / RATES.double_read_bytes
+        read_ns = lines * tiling.warp[2] * scheme.a.size_bytes / RATES.double_read_bytes
         busy_ns = slowest(RATES.double_norm, products / RATES.fed_double_products, read_ns)
         return (busy_ns + RATES.double_step_ns) * (1.2 if is_alone else 1)
     if planes := tiling.planes:
         column_ns = len(atom.scheme.products) * planes.depth * 2 / RATES.split_product_bytes
-        own_ns = tiling.fragments.strips * (ATOM_M * atom.n * column_ns + RATES.split_rows_ns)
-        splitting_ns = RATES.split_columns_ns * (1 + ceil_div(n, 64))
+        own_ns = ATOM_M * atom.n * column_ns / tiling.warps_k + RATES.split_rows_ns
+        splitting_ns = RATES.split_columns_ns * (1 + ceil_div(n * tiling.warps_k, 64))
         return slowest(RATES.split_norm, m * planes.extent * column_ns, own_ns, splitting_ns)
     mma_ns = len(scheme.products) * m * n * k * scheme.a.size_bytes / RATES.product_bytes
     mma_ns *= slowest(RATES.step_norm, 1, (RATES.narrow_columns + atom.n) / (2 * atom.n))

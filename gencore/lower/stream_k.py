@@ -15,15 +15,6 @@ from gencore.lower.split_k import MAX_S32_TERMS
 
 _MOST_SHARERS = 4  # Of one tile. Its last cluster reads the others' sums one after another.
 _FEWEST_STEPS = 2  # Of a run.
-_MOST_SENDERS = 32  # Each has a lane that waits for it.
-
-
-class Overheads(NamedTuple):
-    """What a cluster spends beside its products, in steps."""
-
-    hand_over: float
-    collect: float  # For each sender.
-    epilogue: float
 
 
 class Stream(NamedTuple):
@@ -32,11 +23,10 @@ class Stream(NamedTuple):
     tiles: int
     steps: int
     clusters: int
-    overheads: Overheads = Overheads(0, 0, 0)
 
     @property
     def run(self) -> int:
-        """The steps of an average run."""
+        """The most steps that a cluster takes."""
         return ceil_div(self.tiles * self.steps, self.clusters)
 
     @property
@@ -44,41 +34,12 @@ class Stream(NamedTuple):
         """About how many clusters hand over sums for one tile."""
         return ceil_div(self.clusters, self.tiles) - (self.clusters % self.tiles == 0)
 
-    def runs(self) -> list[int]:
-        """Where each run begins, and the last ends, so that all clusters finish together."""
-        short, enough = 0.0, 2 * (self.run + (self.senders + self.run) * sum(self.overheads))
-        while enough - short > 0.05:
-            middle = (short + enough) / 2
-            is_enough = self._runs_within(middle)[-1] == self.tiles * self.steps
-            short, enough = (short, middle) if is_enough else (middle, enough)
-        return self._runs_within(enough)
-
-    def _runs_within(self, time: float) -> list[int]:
-        """Each cluster in turn takes all that it can finish in `time` steps."""
-        hand_over, collect, epilogue = self.overheads
-        sending_time = time - self.senders * collect - epilogue  # The collector's work follows.
-        runs, senders = [0], 0
-        for _ in range(self.clusters):
-            end, left = runs[-1], time
-            while end < self.tiles * self.steps:
-                rest = self.steps - end % self.steps
-                if (needed := rest + senders * collect + epilogue) <= left:
-                    end, left, senders = end + rest, left - needed, 0
-                    continue
-                part = min(int(min(left, sending_time) - hand_over), rest - 1)
-                if part > 0 and senders < _MOST_SENDERS:
-                    end, senders = end + part, senders + 1
-                break
-            runs.append(end)
-        return runs
-
     def sums_bytes(self, tiling: Tiling) -> int:
         """Room for each block's sums of one tile."""
         return self.clusters * tiling.cluster_blocks * tiling.sums_bytes
 
-    def arguments(self, tiling: Tiling, items: int, slots: int) -> list[Argument]:
-        """For a launch of `items` tiles in all, on a GPU that runs `slots` clusters."""
-        runs = self.runs()
+    def arguments(self, tiling: Tiling, items: int) -> list[Argument]:
+        """For a launch of `items` tiles in all."""
         dtype, warps = tiling.scheme.accumulator, 4 * tiling.consumers * tiling.cluster_blocks
         sums = View.of(
             "streamed sums", TensorSpec((self.sums_bytes(tiling) // dtype.size_bytes,), dtype)
@@ -86,12 +47,9 @@ class Stream(NamedTuple):
         flags = View.of("stream flags", TensorSpec((self.clusters, warps), S64))
         return [
             params.integer("whole_items", items - self.tiles, "tiles that are not streamed"),
-            params.integer(
-                "runs",
-                runs + runs[-1:] * (slots - self.clusters),
-                "where each cluster's begins, in the others' steps",
-            ),
+            params.integer("stream_steps", self.tiles * self.steps, "the steps of all the others"),
             params.divisor("tile_steps", self.steps, "steps in a tile"),
+            params.divisor("stream_clusters", self.clusters, "clusters that share them"),
             params.pointer("stream_sums", sums, "what each warp hands over", written=True),
             params.pointer("stream_flags", flags, "raised once it has", written=True),
         ]
@@ -103,7 +61,7 @@ def streams(
     """The streams worth estimating when the GPU runs `slots` tiles at once."""
     if pinned not in (None, "stream"):
         return []
-    if obstacle := _obstacle(product, sum_dtype, 2 * slots * steps):
+    if obstacle := _obstacle(product, sum_dtype, 2 * slots * slots * steps):
         if pinned:
             raise UnsupportedError(
                 f'split_k="stream" cannot serve {obstacle}. Give a number of slices instead.'

@@ -14,7 +14,7 @@ struct Outlet {
     const int column = first_column + chunk / kBuffers * (kSpanBytes / kElementBytes), slot = lane % 8;
     const int end = smaller(params.columns - column, kSpanBytes / kElementBytes) * kElementBytes;
     sync_warp();
-#pragma unroll 2
+#pragma unroll
     for (u32 line = lane / 8; line < 16; line += 4) {
       const Index index = output_index(params, work, row + line, column);
       u8* const start = reinterpret_cast<u8*>(locate<true, kAdjacent>(params.out0, params.out0_strides, index));

@@ -1,4 +1,4 @@
-// Stream-K: the last tiles are laid end to end, and each cluster takes a run of their steps.
+// Stream-K: the last tiles are laid end to end, and each cluster takes an equal run of their steps.
 // The cluster with a tile's last step collects the sums of those before it. A run is worked from
 // its end, so sums are handed over first and collected last, and only from clusters that started
 // earlier: the blocks need not all be resident at once.
@@ -6,6 +6,11 @@ struct Stream {
   using Piece = Vector<Accumulator, 16 / sizeof(Accumulator)>;
   static constexpr int kPieces = sizeof(Fragments) / sizeof(Piece), kPerPiece = sizeof(Piece) / sizeof(Accumulator);
   static constexpr int kWarps = 4 * (kPingPong ? 1 : kConsumers);  // Of one tile.
+
+  // Where a cluster's run begins, and the one before it ends.
+  static GC_DEVICE int begin(const Params& params, int cluster) {
+    return params.stream_clusters.quotient(smaller(cluster, params.stream_clusters.value) * params.stream_steps);
+  }
 
   // All of `item`, if that is not streamed. Otherwise the run's part of its last tile, which it takes off.
   static GC_DEVICE Work next_work(const Params& params, int item, int begin, int& end) {
@@ -45,24 +50,21 @@ struct Stream {
     if (lane == 0) raise_flag(params.stream_flags + slot, raised(params.stream_flags + slot));
   }
 
-  // Lane l waits for the l-th cluster back, if that has a part of the tile.
   static GC_DEVICE void collect(const Params& params, const Work& work, u32 warp, int lane, Fragments& sums) {
-    if (work.first_step == 0) return;
-    const int cluster = u32(block_index()) / kClusterBlocks, slot = block_index() * kWarps + warp % kWarps;
-    const bool sends = lane < cluster && params.runs[cluster - lane] > params.runs[cluster] - work.first_step;
-    s64* const flag = params.stream_flags + slot - (lane + 1) * kClusterBlocks * kWarps;
-    if (sends) wait_for_flag(flag, raised(flag));
-    const int senders = largest_in_warp(sends ? lane + 1 : 0);
-    sync_warp();
-    if (sends) store_global(flag, s64(0));
-#pragma unroll kPieces <= 8 ? 2 : 1
-    for (int back = 1; back <= senders; ++back) {
+    u32 slot = block_index() * kWarps + warp % kWarps;
+#pragma unroll 1
+    for (int cluster = u32(block_index()) / kClusterBlocks, missing = work.first_step; missing > 0; --cluster) {
+      missing -= begin(params, cluster) - begin(params, cluster - 1);
+      slot -= kClusterBlocks * kWarps;
+      wait_for_flag(params.stream_flags + slot, raised(params.stream_flags + slot));
 #pragma unroll
       for (int i = 0; i < kPieces; ++i) {
-        const Piece piece = load_global<Piece>(pieces(params, slot - back * kClusterBlocks * kWarps, lane) + i * 32);
+        const Piece piece = load_global<Piece>(pieces(params, slot, lane) + i * 32);
 #pragma unroll
         for (int e = 0; e < kPerPiece; ++e) sum(sums, i * kPerPiece + e) = sum(sums, i * kPerPiece + e) + piece.at[e];
       }
+      sync_warp();
+      if (lane == 0) store_global(params.stream_flags + slot, s64(0));
     }
   }
 };
