@@ -84,9 +84,19 @@ def matrix_problems() -> Iterator[tuple[str, Problem]]:
         yield f"{kernel} syr2k", problem(gc.syr2k, a, a, c, out=c, config=config)
         yield f"{kernel} syrk full", problem(gc.syrk, a, fill="full", config=config)
     for dtype in ("float64", "complex128"):
-        yield f"multistage odd {dtype}", product(dtype, 129, 67, 131)
+        for kernel in ("specialized", "multistage"):
+            yield f"{kernel} odd {dtype}", product(dtype, 129, 67, 131, kernel=kernel)
+    for dtype, depth in (("float32", 32), ("complex64", 16)):
+        halved = {"threadblock": (64, 32, 2 * depth), "warp": (64, 32, depth), "split_k": 1}
+        yield f"split {dtype}", product(dtype, 129, 68, 328, kernel="split", **halved)
+    yield "streamed", product(half, 129, 72, 1096, split_k="stream")
+    yield "staged input", product(half, 264, 136, 328, *drivers["ahead"], threadblock=(128, 64, 64))
+    tile = gc.Config(kernel="specialized", threadblock=(128, 64, 32), cluster=(1, 1), split_k=1)
+    yield "shifted", problem(gc.gemm, spec(half, 1021, 131), spec(half, 131, 64), config=tile)
+    a, b = spec("float32", 132, 76), spec("float32", 76, 68)
+    yield "transposing", problem(gc.gemm, a, b, precision="tf32", config=tile)
     yield "multistage ieee", product("float32", 129, 67, 131, precision="ieee")
-    yield LARGE, product("float32", 1025, 1028, 1030, precision="fast")
+    yield LARGE, product("float32", 1025, 1028, 1030, precision="fast", kernel="specialized")
     divided = {"kernel": "multistage", "threadblock": (32, 32, 64), "warp": (32, 32, 16)}
     yield "multistage divided step", product(half, 33, 40, 264, **divided)
     yield "multistage totals", product(half, 264, 136, 72, *drivers["totals"], kernel="multistage")
@@ -99,6 +109,8 @@ def convolution_problems() -> Iterator[tuple[str, Problem]]:
         "specialized": ("float16", (2, 72, 9, 11), (40, 72, 3, 3), strided),
         "specialized 3d": ("bfloat16", (2, 16, 5, 6, 7), (24, 16, 3, 3, 3), strided),
         "specialized float32": ("float32", (2, 16, 9, 8), (24, 16, 3, 3), same),
+        "specialized float64": ("float64", (2, 16, 9, 8), (24, 16, 3, 3), strided),
+        "split": ("float32", (2, 16, 9, 8), (24, 16, 3, 3), strided),
         "multistage": ("float64", (2, 5, 9, 11), (7, 5, 3, 3), strided),
         "halo": ("float16", (2, 64, 13, 15), (64, 64, 3, 3), same),
         "halo grouped": ("float16", (2, 32, 7, 9), (32, 8, 3, 3), {"groups": 4, **same}),

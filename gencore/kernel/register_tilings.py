@@ -25,9 +25,6 @@ class _PieceTiling(Tiling):
             self._refuse(f"{sides} must be a multiple of {line}")
         super().__post_init__()
 
-    def _step_depths(self, warp_k: int) -> tuple[int, ...]:
-        return (warp_k, 2 * warp_k) if self.warp[:2] == self.threadblock[:2] else (warp_k,)
-
 
 @dataclass(frozen=True)
 class SplitTiling(_PieceTiling):
@@ -54,6 +51,9 @@ class SplitTiling(_PieceTiling):
         if self.warp[0] != ATOM_M:
             self._refuse(f"warp's m must be {ATOM_M}")
         super().__post_init__()
+
+    def _step_depths(self, warp_k: int) -> tuple[int, ...]:
+        return (warp_k, 2 * warp_k) if self.warp[:2] == self.threadblock[:2] else (warp_k,)
 
     @property
     def _parts(self) -> int:

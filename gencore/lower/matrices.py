@@ -6,13 +6,15 @@ from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
 from gencore.core.dtypes import DType
-from gencore.core.tensor import CACHE_LINE_BYTES, View
+from gencore.core.tensor import CACHE_LINE_BYTES, VECTOR_BYTES, View
 from gencore.kernel import params
 from gencore.kernel.multipliers import Layout
 from gencore.kernel.params import Argument
 from gencore.kernel.parts import Bound, PlainPart
 from gencore.kernel.tensor_map import TensorMap, as_copied, tma_can_address
 from gencore.kernel.wgmma import OperandTile
+
+_MOST_PREFETCHED_BYTES = 2**22  # More would delay the first steps' loads.
 
 
 @dataclass(frozen=True)
@@ -100,6 +102,18 @@ class Matrices:
         return params.integer(
             f"{name}_conjugated", (first, last), "in the first segment, and the last"
         )
+
+    def prefetches(self, name: str, blocks: int) -> list[Argument]:
+        """What each block asks L2 for as it starts: a share of a small, dense operand."""
+        view = self.segments[0]
+        span = sum((n - 1) * step for n, step in zip(view.shape, view.strides, strict=True)) + 1
+        span_bytes = span * view.dtype.size_bytes
+        is_small = span_bytes <= min(_MOST_PREFETCHED_BYTES, 2 * self.size_bytes)
+        share_bytes = is_small * span_bytes // (blocks * VECTOR_BYTES) * VECTOR_BYTES
+        return [
+            params.pointer(f"{name}_start", view, f"the first element of {name.upper()}"),
+            params.integer(f"{name}_share_bytes", share_bytes, "what a block prefetches of it"),
+        ]
 
     def tma_takes(self, stored: View) -> bool:
         """Whether one of `stored` can be loaded as it is."""

@@ -21,6 +21,8 @@ from gencore.lower.product import Product
 from gencore.lower.rates import RATES
 from gencore.ops.epilogue import Epilogue
 
+TilingType = Callable[..., Tiling]
+
 _FEWEST_SCALED_PRODUCTS = 2**30
 
 
@@ -30,7 +32,7 @@ class Preparation:
 
     product: Product
     sum_dtype: DType
-    tiling_type: Callable[..., Tiling]
+    tiling_type: TilingType
     encoding: Encoding
     packings: tuple[Packing, ...]
 
@@ -85,23 +87,15 @@ def _encoding(product: Product) -> Encoding:
     return "scaled" if product.precision == "fast" and can_scale and is_large else "split"
 
 
-def can_transpose(product: Product) -> bool:
-    """Whether the kernel reads A across K although wgmma cannot, which spares packing it."""
-    a = product.a
-    is_tf32 = a.dtype is F32 and product.precision == "tf32"
-    is_own = type(product) is Product and not product.epilogue.triangle  # B's copy is no use to it.
-    return is_tf32 and is_own and not a.k_major and all(map(a.tma_takes, a.stored))
-
-
-def prepare(product: Product, *, kernel_splits: bool = False) -> Preparation:
-    """Raises UnsupportedError for a precision that the tensor cores do not serve."""
+def prepare(product: Product, tiling_type: TilingType | None = None) -> Preparation:
+    """For the type's usual tilings, unless others are named. Refuses precision="ieee"."""
     if product.precision == "ieee":
         raise UnsupportedError(
             'The tensor cores cannot serve precision="ieee". Use kernel="multistage".'
         )
     dtype = product.a.dtype
-    tiling_type = SplitTiling if kernel_splits else DoubleTiling if dtype.real is F64 else Tiling
-    encoding = "copy" if kernel_splits else _encoding(product)
+    tiling_type = tiling_type or (DoubleTiling if dtype.real is F64 else Tiling)
+    encoding = "copy" if tiling_type is SplitTiling else _encoding(product)
     expands = dtype is C64 and tiling_type is Tiling
     packings: list[Packing] = []
 
@@ -122,7 +116,7 @@ def prepare(product: Product, *, kernel_splits: bool = False) -> Preparation:
         # wgmma reads only 16-bit numbers across K. Complex ones pair up along it, and a
         # scale holds along it.
         is_across = dtype.size_bytes == 2 or (encoding == "split" and not expands)
-        if tiling_type is Tiling and not is_across:
+        if tiling_type in (Tiling, TransposingTiling) and not is_across:
             operand = operand.along_k()
         is_plain = encoding == "copy" and not expands
         return operand.with_stored(
@@ -133,10 +127,7 @@ def prepare(product: Product, *, kernel_splits: bool = False) -> Preparation:
         )
 
     b = ready(product.b, expand=expands)
-    if not kernel_splits and can_transpose(product):
-        a, tiling_type = product.a, TransposingTiling
-    else:
-        a = ready(product.a, expand=False)
+    a = product.a if tiling_type is TransposingTiling else ready(product.a, expand=False)
     sum_dtype = C64 if expands else Scheme(a.dtype, b.dtype).accumulator
     return Preparation(
         replace(product, a=a, b=b), sum_dtype, tiling_type, encoding, tuple(packings)

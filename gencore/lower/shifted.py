@@ -86,13 +86,12 @@ class _ShiftedProduct(Product):
 
 
 def shifted(product: Product) -> Product | None:
-    """The same product with A read in place, if A needs that and allows it."""
+    """The same matrix product with A read in place, if A needs that and allows it."""
     a, epilogue = product.a, product.epilogue
-    if type(product) is not Product or epilogue.triangle or epilogue.reductions:
-        return None
     view, rows = a.segments[0], _ShiftedRows(a.segments, True)
     is_candidate = (
         view.dtype.size_bytes * _CLASSES == VECTOR_BYTES
+        and not epilogue.reductions
         and product.batches == (1, 1)
         and product.rows >= _CLASSES
         and view.strides[-1] == 1

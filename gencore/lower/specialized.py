@@ -1,7 +1,7 @@
 """Products on the `specialized` kernel: enumerate tilings, estimate each, build the chosen one."""
 
 import functools
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from gencore.core.dtypes import F32, DType
@@ -9,16 +9,17 @@ from gencore.core.errors import UnsupportedError
 from gencore.kernel.config import Config
 from gencore.kernel.fragment_driver import fragment_driver, runs_on_staged_tile
 from gencore.kernel.launch import Launch
-from gencore.kernel.register_tilings import SplitTiling
+from gencore.kernel.register_tilings import SplitTiling, TransposingTiling
 from gencore.kernel.specialized import SpecializedSpec, Tiling
 from gencore.kernel.target import Target
 from gencore.lower import multistage, specialized_menu, split_k, stream_k
 from gencore.lower.driver import rows_driver, stages_beside_tile, with_finish
-from gencore.lower.prepare import Preparation, can_transpose, prepare
+from gencore.lower.prepare import Preparation, TilingType, prepare
 from gencore.lower.product import Candidate, Product
 from gencore.lower.shifted import shifted
 from gencore.lower.specialized_cost import Estimator
 from gencore.lower.stream_k import Stream
+from gencore.lower.tilings import legal
 
 _Choice = tuple[Callable[[], float], Callable[[], list[Launch]]]  # An estimate, and a builder.
 _FEWEST_SPLIT_TERMS = 48  # Shorter float32 sums are more accurate, and no slower, by FMA.
@@ -26,13 +27,13 @@ _FEWEST_SPLIT_TERMS = 48  # Shorter float32 sums are more accurate, and no slowe
 
 def candidates(
     product: Product, config: Config, target: Target, *, kernel_splits: bool = False
-) -> Iterator[Candidate]:
+) -> list[Candidate]:
     """Every tiling and split that agrees with `config`."""
     found = choices(product, config, target, kernel_splits=kernel_splits)
-    return (Candidate(estimate_ns(), build) for estimate_ns, build in found)
+    return [Candidate(estimate_ns(), build) for estimate_ns, build in found]
 
 
-def splitting_candidates(product: Product, config: Config, target: Target) -> Iterable[Candidate]:
+def splitting_candidates(product: Product, config: Config, target: Target) -> list[Candidate]:
     """The same for the `split` kernel, which needs no packed planes."""
     if product.a.dtype.real is F32:
         return candidates(product, config, target, kernel_splits=True)
@@ -41,28 +42,36 @@ def splitting_candidates(product: Product, config: Config, target: Target) -> It
             f"The split kernel takes float32 and complex64, not {product.a.dtype}. "
             'Use kernel="specialized".'
         )
-    return ()
+    return []
 
 
 def choices(
     product: Product, config: Config, target: Target, *, kernel_splits: bool = False
-) -> Iterator[_Choice]:
+) -> list[_Choice]:
     """The same, with estimates that follow `RATES`, so that they can be fitted."""
     if not target.has_wgmma:
         raise UnsupportedError(
             f'The specialized kernel needs sm_90a, not {target.arch}. Use kernel="multistage".'
         )
-    forms = [product] if kernel_splits else [product, *filter(None, _other_forms(product))]
-    for form in forms:
-        preparation = prepare(form, kernel_splits=kernel_splits)
-        yield from _choices(form, preparation, product.label, config, target)
+
+    def of_form(form: Product, tiling_type: TilingType | None) -> list[_Choice]:
+        return list(_choices(form, prepare(form, tiling_type), product.label, config, target))
+
+    forms = [(product, SplitTiling)] if kernel_splits else _forms(product)
+    return [choice for found in legal(of_form, forms) for choice in found]
 
 
-def _other_forms(product: Product) -> Iterator[Product | None]:
-    """The same product in ways that spare packing an operand."""
-    yield shifted(product)
-    if type(product) is Product and not product.epilogue.reductions:
-        yield product.transpose() if can_transpose(product.transpose()) else None
+def _forms(product: Product) -> Iterator[tuple[Product, TilingType | None]]:
+    """The product as it is, and in any way that spares packing an operand."""
+    yield product, None
+    if type(product) is not Product or product.epilogue.triangle:
+        return
+    if in_place := shifted(product):
+        yield in_place, None
+    if product.a.dtype is F32 and product.precision == "tf32":
+        for form in [product] if product.epilogue.reductions else [product, product.transpose()]:
+            if not form.a.k_major and all(map(form.a.tma_takes, form.a.stored)):
+                yield form, TransposingTiling
 
 
 def _choices(
@@ -193,6 +202,7 @@ def _launch(
     )
     arguments += repair.arguments if repair else []
     arguments += stream.arguments(tiling, items) if stream else []
+    arguments += product.a.prefetches("a", blocks) + product.b.prefetches("b", blocks)
     if product.a.dtype.kind == "complex":
         arguments += [product.a.conjugations("a"), product.b.conjugations("b")]
     return Launch.of(spec, target.arch, blocks, arguments, spec.config(product.slices))

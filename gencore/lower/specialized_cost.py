@@ -72,7 +72,7 @@ class Estimator(ProductCost):
         memory_ns = self._memory_ns(m * tiling.b.sharers, n * tiling.a.sharers, slices, blocks)
         memory_ns *= 1 + rates.staggered_memory * staggered
         start_ns = rates.start_ns + rates.cluster_ns * (tiling.cluster_blocks > 1)
-        return start_ns + self._windows_factor(tiling) * slowest(
+        return start_ns + self._addressing_factor(tiling) * slowest(
             rates.memory_norm, slowest(rates.l2_norm, busy_ns, l2_ns), memory_ns
         )
 
@@ -107,9 +107,11 @@ class Estimator(ProductCost):
             size / tile.sharers * (1 + straddling_share * share) for size, tile, share in parts
         )
 
-    def _windows_factor(self, tiling: Tiling) -> float:
-        """A cluster gains from sharing windows. It loses on filters, and on phases."""
+    def _addressing_factor(self, tiling: Tiling) -> float:
+        """Scattered rows cost more. A cluster gains on windows, and loses on filters and phases."""
         a = self._product.a
+        if self._product.is_shifted:
+            return 1.06
         if self._occupancy < 1 and tiling.cluster_blocks > 1:
             return 1.12
         if not (a.is_implicit and a.k_major) or tiling.planes:

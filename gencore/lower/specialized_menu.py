@@ -1,14 +1,14 @@
 """The tilings of the `specialized` kernel that are tried when a configuration leaves them open."""
 
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from gencore.core.dtypes import C64, C128, F32, F64, DType
 from gencore.kernel.config import Config
 from gencore.kernel.register_tilings import DoubleTiling, SplitTiling
 from gencore.kernel.specialized import Tiling
 from gencore.kernel.wgmma import ATOM_M, Scheme
-from gencore.lower.prepare import Preparation
+from gencore.lower.prepare import Preparation, TilingType
 from gencore.lower.tilings import legal
 
 # (m, n, lines along k, schedule). Few enough that a stream of new shapes soon stops compiling.
@@ -58,16 +58,12 @@ _PIECE_SHAPES: dict[DType, list[Shapes]] = {
         ((128, 128, 32), (64, 128, 32), False),
         ((128, 64, 32), (128, 32, 32), False),
         ((64, 64, 32), (64, 32, 32), False),
-        ((64, 64, 32), (64, 64, 16), False),
         ((64, 32, 32), (64, 16, 32), False),
-        ((64, 32, 32), (64, 32, 16), False),
-        ((64, 32, 64), (64, 32, 32), False),
     ],
     C128: [
         ((128, 64, 16), (64, 64, 16), False),
         ((64, 64, 16), (64, 32, 16), False),
         ((64, 32, 16), (64, 16, 16), False),
-        ((64, 32, 16), (64, 32, 8), False),
     ],
 }
 _CLUSTERS: list[tuple[int, ...]] = [(1, 1), (2, 1), (1, 2)]
@@ -84,7 +80,7 @@ def tilings(preparation: Preparation, config: Config) -> list[Tiling]:
 
 @functools.lru_cache(maxsize=1024)
 def _tilings(
-    tiling_type: Callable[..., Tiling],
+    tiling_type: TilingType,
     scheme: Scheme,
     a_is_k_major: bool,
     b_is_k_major: bool,

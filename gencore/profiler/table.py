@@ -65,7 +65,7 @@ def _tensor(spec: TensorSpec, variant: Variant) -> str:
 def _config(config: Config) -> Row:
     tile, warp = config.threadblock or (), config.warp or ()
     warps = [whole // part for whole, part in zip(tile, warp, strict=True)]
-    if config.kernel == "specialized":
+    if config.kernel in ("specialized", "split"):
         warps[0] *= 4  # A warpgroup's four warps lie along m.
     values = (*tile, *(config.cluster or (1, 1)), *warps)
     choices = (config.stages, config.split_k, config.kernel, config.schedule)

@@ -19,6 +19,10 @@ GC_DEVICE void tma_load(u32 to, const TensorMap& map, const int (&at)[5], u32 ba
                  "r"(barrier) : "memory");
   }
 }
+// Asks L2 for a run of whole 16-byte pieces. It reads nothing, so it may precede a kernel's wait.
+GC_DEVICE void prefetch_bytes(const void* from, u32 bytes) {
+  asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(from), "r"(bytes) : "memory");
+}
 GC_DEVICE void tma_store(const TensorMap& map, const int (&at)[5], u32 from) {
   asm volatile("cp.async.bulk.tensor.5d.global.shared::cta.bulk_group [%0, {%1, %2, %3, %4, %5}], [%6];"
                ::"l"(&map), "r"(at[0]), "r"(at[1]), "r"(at[2]), "r"(at[3]), "r"(at[4]), "r"(from) : "memory");

@@ -8,8 +8,8 @@ struct Mma {
   Pieces<TileB> b;
   WarpSums sums = {};
 
-  GC_DEVICE Mma(int first_m, int first_n, int first_k, int warp, int lane)
-      : a(first_m + 16 * warp + lane / 4, first_k + piece_of(lane) * a.kWidth), b(first_n + lane / 4, first_k + piece_of(lane) * b.kWidth) {}
+  GC_DEVICE Mma(int first_m, int first_n, int, int warp, int lane)
+      : a(first_m + 16 * warp + lane / 4, piece_of(lane) * a.kWidth), b(first_n + lane / 4, piece_of(lane) * b.kWidth) {}
 
   GC_DEVICE void multiply(const Step& step) {
     const u32 stage = shared_base() + step.stage_bytes();

@@ -9,7 +9,6 @@ import gencore as gc
 from gencore.lower import prepare
 from gencore.testbed import check
 
-SPLIT = gc.Config(kernel="specialized", threadblock=(128, 64, 32), cluster=(1, 1), split_k=1)
 LARGEST = np.finfo(np.float32).max
 
 
@@ -40,6 +39,12 @@ DATA = {
 }
 
 
+@pytest.fixture(params=["specialized", "split"])
+def config(request):
+    """Operands are split by `pack`, or by the kernel itself."""
+    return gc.Config(kernel=request.param, threadblock=(128, 64, 32), cluster=(1, 1), split_k=1)
+
+
 def operands(data, m, n, k):
     rng = np.random.default_rng(0)
     first, second = DATA[data]
@@ -60,41 +65,47 @@ def error(result, a, b):
 
 @pytest.mark.parametrize("data", DATA)
 @pytest.mark.parametrize("k", [64, 256, 2048])
-def test_the_default_is_as_accurate_as_a_loop(device, data, k):
+def test_the_default_is_as_accurate_as_a_loop(device, config, data, k):
     a, b = operands(data, 72, 64, k)
-    assert check(gc.gemm, a, b, config=SPLIT, device=device)
+    assert check(gc.gemm, a, b, config=config, device=device)
     allowed = error(fma_loop(a, b), a, b) * (1.5 if k < 256 else 1.001)
-    assert error(gc.gemm(a, b, config=SPLIT, device=device), a, b) <= allowed
+    assert error(gc.gemm(a, b, config=config, device=device), a, b) <= allowed
 
 
-def test_every_bit_of_an_operand_survives(device):
+def test_every_bit_of_an_operand_survives(device, config):
     a, _ = operands("mixed within a row", 72, 64, 64)
-    assert (gc.gemm(a, np.eye(64, dtype=np.float32), config=SPLIT, device=device) == a).all()
+    assert (gc.gemm(a, np.eye(64, dtype=np.float32), config=config, device=device) == a).all()
 
 
-@pytest.mark.parametrize("precision", ["default", "fast"])
-@pytest.mark.parametrize("split_k", [1, 3])
-def test_infinity_and_nan_go_where_a_loop_puts_them(device, monkeypatch, precision, split_k):
+@pytest.mark.parametrize(
+    ("kernel", "precision"),
+    [("specialized", "default"), ("specialized", "fast"), ("split", "default")],
+)
+@pytest.mark.parametrize("split_k", [1, 3, "stream"])
+def test_infinity_and_nan_go_where_a_loop_puts_them(
+    device, monkeypatch, kernel, precision, split_k
+):
     monkeypatch.setattr(prepare, "_FEWEST_SCALED_PRODUCTS", 0)
     a, b = operands("positive", 72, 64, 256)
     a[0, 3], a[1, 200], a[2, 5], a[2, 250], b[7, 9] = np.inf, -np.inf, np.inf, -np.inf, np.nan
     c = np.ones((72, 64), np.float32)
     with np.errstate(invalid="ignore"):
         expected = fma_loop(a, b) + 1
-    config = gc.Config(kernel="specialized", split_k=split_k)
+    config = gc.Config(kernel=kernel, split_k=split_k)
     gc.plan(gc.gemm, a, b, c, precision=precision, config=config, device=device)(a, b, c, out=c)
     np.testing.assert_allclose(c, expected, rtol=1e-5)
 
 
-def test_products_that_overflow_do_not_cancel(device):
+def test_products_that_overflow_do_not_cancel(device, config):
     a, b = np.full((72, 64), 1e30, np.float32), np.full((64, 64), 1e30, np.float32)
     b[::2] *= -1
-    assert not np.isfinite(gc.gemm(a, b, config=SPLIT, device=device)).any()
+    assert not np.isfinite(gc.gemm(a, b, config=config, device=device)).any()
 
 
-def test_fast_keeps_22_bits_in_rows_of_any_magnitude(device, monkeypatch):
+@pytest.mark.parametrize("k", [256, 2333])  # `pack` itself measures the longer rows of A.
+def test_fast_keeps_22_bits_in_rows_of_any_magnitude(device, monkeypatch, k):
     monkeypatch.setattr(prepare, "_FEWEST_SCALED_PRODUCTS", 0)
-    a, b = operands("normal", 72, 64, 256)
+    a, b = operands("normal", 72, 64, k)
     rows, columns = 2.0 ** np.linspace(-100, 60, 72)[:, None], 2.0 ** np.linspace(-10, 50, 64)
     a, b = (a * rows).astype(np.float32), (b * columns).astype(np.float32)
     plan = gc.plan(
@@ -104,11 +115,11 @@ def test_fast_keeps_22_bits_in_rows_of_any_magnitude(device, monkeypatch):
     assert error(plan(a, b) / rows / columns, a / rows, b / columns) < 2.0**-21
 
 
-def test_tf32_rounds_its_operands_to_nearest(device):
+@pytest.mark.parametrize("order", "CF")
+def test_tf32_rounds_its_operands_to_nearest(device, order):
     a = np.full((72, 64), 1 + 2**-10 - 2**-13, np.float32)
-    result = gc.gemm(
-        a, np.eye(64, dtype=np.float32).T, precision="tf32", config=SPLIT, device=device
-    )
+    b, config = np.eye(64, dtype=np.float32).T, gc.Config(kernel="specialized")
+    result = gc.gemm(a.copy(order), b, precision="tf32", config=config, device=device)
     assert (result == 1 + 2**-10).all()
 
 
@@ -129,7 +140,11 @@ def test_small_products_match_a_triple_loop_in_every_transposition(device, n, or
 
 def test_no_sm_takes_more_than_its_share_of_a_rerouted_product():
     a = gc.TensorSpec((1024, 1024), "float32")
-    stand_in = gc.plan(gc.gemm, a, a, arch="sm_90a").launches[-1].launch
+    stand_in = (
+        gc.plan(gc.gemm, a, a, config=gc.Config(kernel="specialized"), arch="sm_90a")
+        .launches[-1]
+        .launch
+    )
     m, n, _ = stand_in.config.threadblock
     tiles, sms = 1024**2 // (m * n), 132
     assert math.ceil(stand_in.blocks / sms) * math.ceil(tiles / stand_in.blocks) == math.ceil(

@@ -54,9 +54,10 @@ def test_any_views_give_the_exact_product(device, dtype, data):
     out_dtype = "int32" if dtype.kind == "int" else dtype.compute
     out = data.draw(strided(expected.shape, out_dtype))
     around = out.base.copy()
-    is_packed = dtype.real.size_bytes < 8 and data.draw(st.sampled_from([True, False]))
+    kernels = ["specialized", None, *["split"] * (dtype.real.name == "float32")]
+    config = gc.Config(kernel=data.draw(st.sampled_from(kernels)))
 
-    gc.gemm(a, b, out=out, config=SPECIALIZED if is_packed else None, device=device)
+    gc.gemm(a, b, out=out, config=config, device=device)
 
     assert (out == expected).all()
     offset = out.ctypes.data - out.base.ctypes.data
@@ -179,7 +180,7 @@ def test_a_small_product_is_one_launch_and_a_large_one_reaches_the_fast_kernel(d
 
     assert len(launches(63)) == 1
     kernels = [launch.config.kernel for launch in launches(4095) if launch.config]
-    assert kernels[0] == ("specialized" if dtype.real.size_bytes < 8 else "multistage")
+    assert kernels[0] != "multistage"
 
 
 def test_a_size_past_the_limit_is_refused():

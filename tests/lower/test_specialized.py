@@ -26,7 +26,7 @@ def plan(m=4096, n=4096, k=4096, dtype="bfloat16", arch="sm_90a", **fields):
         ({"cluster": (4, 4)}, "at most 8"),
         ({"stages": 1}, "stages >= 2"),
         ({"arch": "sm_80"}, "needs sm_90a"),
-        ({"dtype": "float64"}, "cannot serve float64"),
+        ({"dtype": "float64", "threadblock": (128, 64, 8)}, "k must be a multiple of 16"),
         ({"dtype": "int8", "k": 2**18, "split_k": 1}, "split_k >= 3"),
     ],
 )
@@ -42,6 +42,7 @@ def test_an_impossible_configuration_is_refused_with_the_numbers(fields, message
         {"cluster": (1, 2)},
         {"schedule": "pingpong"},
         {"split_k": 5},
+        {"split_k": "stream"},
         {"warp": (64, 96, 64)},
     ],
 )
@@ -77,5 +78,6 @@ def test_every_element_of_a_triangle_is_visited_once(
 def test_an_operand_that_is_used_twice_is_packed_once(operation, dtype):
     operands = [gc.TensorSpec((4096, 4096), dtype)] * (2 if "2k" in operation else 1)
     packed_bytes = len(operands) * 4096**2 * 6 * (4 if dtype == "complex64" else 1)
-    workspace_bytes = gc.plan(getattr(gc, operation), *operands, arch="sm_90a").workspace_bytes
+    function, config = getattr(gc, operation), gc.Config(kernel="specialized", split_k=1)
+    workspace_bytes = gc.plan(function, *operands, config=config, arch="sm_90a").workspace_bytes
     assert packed_bytes <= workspace_bytes < packed_bytes + 4096

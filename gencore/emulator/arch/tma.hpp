@@ -18,6 +18,7 @@ template <bool kMulticast>
 void tma_load(u32 to, const TensorMap& map, const int (&at)[5], u32 barrier, u16 blocks) {
   emulator::tma_load(to, map, at, nullptr, 0, barrier, kMulticast, blocks);
 }
+inline void prefetch_bytes(const void*, u32) {}
 void tma_store(const TensorMap& map, const int (&at)[5], u32 from);
 void tma_store_commit();
 template <int kPending>
