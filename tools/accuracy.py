@@ -100,9 +100,9 @@ def print_float32() -> None:
 
 def print_rerouted() -> None:
     print("| Size | Layout | gencore, us | SGEMM, us | Ratio |\n|---|---|---|---|---|")
-    for size in (SIZE, 4 * SIZE):
+    for size in (SIZE // 2, SIZE, 2 * SIZE, 4 * SIZE):
         a, b = torch.randn(2, size, size, device="cuda")
-        a[0, 0] = torch.inf
+        a, b = a * 2.0**-115, b * 2.0**40  # No step of any tile can be split.
         for layout in ("nn", "nt", "tn", "tt"):
             ours, theirs = _times_us(
                 *(x.T if t == "t" else x for x, t in zip((a, b), layout, strict=True))

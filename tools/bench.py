@@ -25,6 +25,7 @@ MODES = {
     "list": "print the rows",
     "compile": "compile time of the rows' kernels",
     "host": "host time of a repeated call",
+    "libraries": "a repeated call on CuPy, JAX and NumPy arrays",
     "startup": "import time and the first call",
     "pointwise": "bandwidth of bias and ReLU",
 }

@@ -167,7 +167,7 @@ class Tiling:
         count = self.warp[1] // (8 * self.warps_k)
         return Fragments(self.scheme.accumulator, self.warp[0] // ATOM_M, ATOM_M, count)
 
-    @property
+    @cached_property
     def sums_bytes(self) -> int:
         """The accumulators of one tile."""
         return self.threadblock[0] * self.threadblock[1] * self.scheme.accumulator.size_bytes

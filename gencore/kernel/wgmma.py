@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Self
 
 from gencore.core.dtypes import F32, S8, S32, DType
@@ -61,7 +62,7 @@ class OperandTile:
         """Whether lines past the operand's edge are left as they were, rather than zeroed."""
         return self.k_major and not self.is_inspected
 
-    @property
+    @cached_property
     def line_bytes(self) -> int:
         """The swizzle's span. Each warpgroup's share must start with a whole line."""
         return math.gcd(
@@ -108,7 +109,7 @@ class OperandTile:
         """Panels in a plane."""
         return self.plane_bytes // self.panel_bytes
 
-    @property
+    @cached_property
     def size_bytes(self) -> int:
         """All planes."""
         return self.planes * self.plane_bytes

@@ -57,13 +57,16 @@ class Estimator(ProductCost):
         )
         busy_ns = max(waves - 1, 0) * period_ns + min(waves, 1) * sum_ns + store_ns + arithmetic_ns
         busy_ns += (longest_ns - sum_ns) / 2
+        if tiling.scheme.a.size_bytes <= 4:  # wgmma is limited by power, which idle SMs leave.
+            busy_ns -= rates.idle_share * (waves - items / slots) * sum_ns * min(1, items / slots)
         staggered = 0.0  # The share of the steps that blocks take at different times.
         if stream:
             busy_ns += self._exchange_ns(tiling, stream)
             staggered = stream.tiles / tiles * (stream.clusters % stream.tiles > 0)
             items = max(items, stream.clusters)
 
-        fetched = self._fetched_bytes(tiling, rates.straddling_l2)
+        _, fetched, straddling = self._step_bytes(tiling)
+        fetched += rates.straddling_l2 * straddling
         fetched *= rates.short_line_factor if tiling.a.line_bytes < 128 else 1
         fetched *= 1 + rates.staggered_l2 * staggered
         l2_ns = tiles * tiling.cluster_blocks * steps * self._occupancy * fetched / rates.l2_bytes
@@ -91,21 +94,15 @@ class Estimator(ProductCost):
         store_ns += _PHASE_NS * (self._occupancy < 1)
         return store_ns, elements * self._arithmetic_ns * (slices == 1)
 
-    def _inside_bytes(self, tiling: Tiling) -> tuple[float, float]:
-        """What a step brings of A and of B, without the lines past their edges."""
-        rows = tiling.threadblock[0]
+    def _step_bytes(self, tiling: Tiling) -> tuple[float, float, float]:
+        """A step's bytes from inside the operands, the block's share, and its straddling part."""
+        rows, a, b = tiling.threadblock[0], tiling.a, tiling.b
         columns = tiling.sums_bytes / self._sum_bytes / rows
-        return (
-            tiling.a.size_bytes * min(1, self._product.rows / rows),
-            tiling.b.size_bytes * min(1, self._product.columns / columns),
-        )
-
-    def _fetched_bytes(self, tiling: Tiling, straddling_share: float) -> float:
-        """What one block asks for in a step."""
-        parts = zip(self._inside_bytes(tiling), (tiling.a, tiling.b), self._straddling, strict=True)
-        return sum(
-            size / tile.sharers * (1 + straddling_share * share) for size, tile, share in parts
-        )
+        a_bytes = a.size_bytes * min(1, self._product.rows / rows)
+        b_bytes = b.size_bytes * min(1, self._product.columns / columns)
+        a_share, b_share = a_bytes / a.sharers, b_bytes / b.sharers
+        straddling = a_share * self._straddling[0] + b_share * self._straddling[1]
+        return a_bytes + b_bytes, a_share + b_share, straddling
 
     def _addressing_factor(self, tiling: Tiling) -> float:
         """Scattered rows cost more. A cluster gains on windows, and loses on filters and phases."""
@@ -124,11 +121,9 @@ class Estimator(ProductCost):
         # TMA takes as long for a short line as for a whole one.
         short = (tile for tile in (tiling.a, tiling.b) if not tile.k_major)
         landing_bytes = sum(t.size_bytes * (128 // t.line_bytes - 1) / t.sharers for t in short)
-        landing_bytes += sum(self._inside_bytes(tiling))
-        landing_bytes += self._fetched_bytes(
-            tiling, RATES.straddling_landing
-        ) - self._fetched_bytes(tiling, 0)
-        mma_ns = _multiply_ns(tiling)
+        inside_bytes, fetched_bytes, straddling_bytes = self._step_bytes(tiling)
+        landing_bytes += inside_bytes + RATES.straddling_landing * straddling_bytes
+        mma_ns = _multiply_ns(tiling) + fetched_bytes / RATES.powered_bytes
         mma_ns += RATES.a_multicast_ns * (tiling.a.sharers > 1)
         mma_ns += RATES.b_multicast_ns * (tiling.b.sharers > 1)
         stage_bytes = tiling.a.size_bytes + tiling.b.size_bytes

@@ -14,6 +14,7 @@ from gencore.lower.product import Product
 from gencore.lower.split_k import MAX_S32_TERMS
 
 _MOST_SHARERS = 4  # Of one tile. Its last cluster reads the others' sums one after another.
+_FULL_ENOUGH = 0.95  # Of the waves. Streaming then costs what it gains.
 _FEWEST_STEPS = 2  # Of a run.
 
 
@@ -68,6 +69,8 @@ def streams(
             )
         return []
     waves, rest = divmod(tiles, slots)
+    if not pinned and tiles > _FULL_ENOUGH * slots * ceil_div(tiles, slots):
+        return []
     sharers = min(_MOST_SHARERS, steps // _FEWEST_STEPS)
     found = [Stream(rest, steps, rest * n) for n in range(2, sharers + 1) if 0 < rest * n <= slots]
     if rest and (waves or rest * (sharers - 1) >= slots):

@@ -1,5 +1,6 @@
 """The costs around a kernel: host time, the first call, and a lone pointwise kernel's bandwidth."""
 
+import operator
 import os
 import subprocess
 import sys
@@ -52,6 +53,26 @@ def host_lines() -> Iterator[str]:
         yield f"{name:24} {times[name]:6.1f} us  {times[name] / times[peer]:.2f}x {peer}"
 
 
+def libraries_lines() -> Iterator[str]:
+    """Microseconds until a float32 product is ready, beside the library's own `a @ b`."""
+    import cupy
+    import jax
+    import numpy as np
+
+    jax.config.update("jax_default_matmul_precision", "highest")
+    libraries: dict[str, tuple[Callable[[Any], Any], Callable[[Any], object]]] = {
+        "CuPy": (cupy.asarray, lambda _: cupy.cuda.Device().synchronize()),
+        "JAX": (jax.numpy.asarray, jax.block_until_ready),
+        "NumPy": (np.asarray, lambda _: None),
+    }
+    for name, (place, wait) in libraries.items():
+        for size in (256, 4096):
+            a, b = map(place, np.random.default_rng(0).random((2, size, size), np.float32))
+            calls = 8 if size > 256 else _BATCH_CALLS
+            ours, theirs = (_ready_us(f, a, b, wait, calls) for f in (gc.gemm, operator.matmul))
+            yield f"{name} {size}^3: {ours:.0f} us, and a @ b {theirs:.0f} us"
+
+
 def startup_lines() -> Iterator[str]:
     """Seconds in new processes."""
     yield f"import gencore: {median(_python(_IMPORT)[0] for _ in range(5)):.3f} s"
@@ -87,6 +108,20 @@ def _host_us(call: Callable[[], object]) -> float:
     for _ in range(_BATCH_CALLS):
         call()
     return (time.perf_counter() - start) / _BATCH_CALLS * 1e6
+
+
+def _ready_us(
+    product: Callable[[Any, Any], Any], a: Any, b: Any, wait: Callable[[Any], object], calls: int
+) -> float:
+    def batch_us() -> float:
+        start = time.perf_counter()
+        for _ in range(calls):
+            result = product(a, b)
+        wait(result)
+        return (time.perf_counter() - start) / calls * 1e6
+
+    wait(product(a, b))
+    return median(batch_us() for _ in range(3))
 
 
 def _python(code: str, **environment: str) -> list[float]:
