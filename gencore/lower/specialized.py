@@ -88,7 +88,9 @@ def _choices(
         tiling: Tiling, tiles: int, steps: int, slices: int, stream: Stream | None
     ) -> float:
         around_ns = preparation.estimate_ns + split_k.finish_ns(product, sum_dtype, slices)
-        return around_ns + estimator.main_ns(tiling, tiles, steps, slices, stream)
+        surcharge = specialized_menu.surcharge(tiling, packed, streams=stream is not None)
+        main_ns = estimator.main_ns(tiling, tiles, steps, slices, stream)
+        return around_ns + main_ns * (1 + surcharge)
 
     for tiling in specialized_menu.tilings(preparation, config):
         tile_k = tiling.threadblock[2]

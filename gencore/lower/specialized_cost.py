@@ -57,6 +57,7 @@ class Estimator(ProductCost):
         )
         busy_ns = max(waves - 1, 0) * period_ns + min(waves, 1) * sum_ns + store_ns + arithmetic_ns
         busy_ns += (longest_ns - sum_ns) / 2
+        busy_ns += rates.lone_store_share * (store_ns + arithmetic_ns) * tiling.pingpong
         if tiling.scheme.a.size_bytes <= 4:  # wgmma is limited by power, which idle SMs leave.
             busy_ns -= rates.idle_share * (waves - items / slots) * sum_ns * min(1, items / slots)
         staggered = 0.0  # The share of the steps that blocks take at different times.
@@ -91,6 +92,8 @@ class Estimator(ProductCost):
         store_ns += (tiling.warps_k > 1) * (
             RATES.combine_ns + tiling.sums_bytes / RATES.combine_bytes
         )
+        if self._has_full_input and tiling.spare_registers < 64 and slices == 1:  # It spills.
+            store_ns *= RATES.cramped_factor
         store_ns += _PHASE_NS * (self._occupancy < 1)
         return store_ns, elements * self._arithmetic_ns * (slices == 1)
 

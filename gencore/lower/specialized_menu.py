@@ -9,6 +9,7 @@ from gencore.kernel.register_tilings import DoubleTiling, SplitTiling
 from gencore.kernel.specialized import Tiling
 from gencore.kernel.wgmma import ATOM_M, Scheme
 from gencore.lower.prepare import Preparation, TilingType
+from gencore.lower.product import Product
 from gencore.lower.tilings import legal
 
 # (m, n, lines along k, schedule). Few enough that a stream of new shapes soon stops compiling.
@@ -76,6 +77,19 @@ def tilings(preparation: Preparation, config: Config) -> list[Tiling]:
     is_shallow = scheme.planes == 3 or product.a.depth * element_bytes <= 64
     tile_k = (64 if is_shallow and tiling_type is Tiling else 128) // element_bytes
     return _tilings(tiling_type, scheme, product.a.k_major, product.b.k_major, tile_k, config)
+
+
+def surcharge(tiling: Tiling, product: Product, *, streams: bool) -> float:
+    """The share that an unusual variant must gain to be worth a compile of its own.
+
+    Without it, a run of new shapes would go on compiling near ties.
+    """
+    is_clustered = tiling.cluster_blocks > 1
+    if product.a.is_implicit or product.b.is_implicit or product.a.dtype.size_bytes > 2:
+        return 0.025 * streams
+    streaming = streams * (0.025 if is_clustered else 0.12)
+    three = 0.025 * (tiling.consumers == 3) * tiling.cluster_blocks
+    return streaming + three + 0.02 * is_clustered + 0.05 * (tiling.cluster[1] > 1)
 
 
 @functools.lru_cache(maxsize=1024)
