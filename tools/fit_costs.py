@@ -56,7 +56,7 @@ def estimator(product: Product, config: Config, target: Target) -> Callable[[], 
     """Gives the estimate of a whole configuration, with RATES as they are at the time."""
     if config.kernel != "multistage":
         found = specialized.choices(product, config, target, kernel_splits=config.kernel == "split")
-        return min((estimate for estimate, _ in found), key=lambda estimate: estimate())
+        return min((each.estimate_ns for each in found), key=lambda estimate: estimate())
     return lambda: next(multistage.candidates(product, config, target)).estimate_ns
 
 

@@ -15,7 +15,8 @@ _HIDDEN = 4  # Instructions for each element that the rates of storing already c
 
 def slowest(norm: float, *times_ns: float) -> float:
     """The longest of some times, and more the closer the others come to it."""
-    return float(sum(time**norm for time in times_ns) ** (1 / norm))
+    longest = max(times_ns)  # Keeps the powers in range.
+    return longest * float(sum([(time / longest) ** norm for time in times_ns]) ** (1 / norm))
 
 
 class ProductCost:

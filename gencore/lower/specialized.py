@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 from gencore.core.dtypes import F32, DType
 from gencore.core.errors import UnsupportedError
@@ -21,8 +22,15 @@ from gencore.lower.specialized_cost import Estimator
 from gencore.lower.stream_k import Stream
 from gencore.lower.tilings import legal
 
-_Choice = tuple[Callable[[], float], Callable[[], list[Launch]]]  # An estimate, and a builder.
 _FEWEST_SPLIT_TERMS = 48  # Shorter float32 sums are more accurate, and no slower, by FMA.
+
+
+class Choice(NamedTuple):
+    """A candidate whose estimate follows `RATES`, so that they can be fitted."""
+
+    estimate_ns: Callable[[], float]
+    surcharge: float
+    build: Callable[[], list[Launch]]
 
 
 def candidates(
@@ -30,7 +38,7 @@ def candidates(
 ) -> list[Candidate]:
     """Every tiling and split that agrees with `config`."""
     found = choices(product, config, target, kernel_splits=kernel_splits)
-    return [Candidate(estimate_ns(), build) for estimate_ns, build in found]
+    return [Candidate(each.estimate_ns() * (1 + each.surcharge), each.build) for each in found]
 
 
 def splitting_candidates(product: Product, config: Config, target: Target) -> list[Candidate]:
@@ -47,14 +55,14 @@ def splitting_candidates(product: Product, config: Config, target: Target) -> li
 
 def choices(
     product: Product, config: Config, target: Target, *, kernel_splits: bool = False
-) -> list[_Choice]:
-    """The same, with estimates that follow `RATES`, so that they can be fitted."""
+) -> list[Choice]:
+    """The same, before their estimates are taken."""
     if not target.has_wgmma:
         raise UnsupportedError(
             f'The specialized kernel needs sm_90a, not {target.arch}. Use kernel="multistage".'
         )
 
-    def of_form(form: Product, tiling_type: TilingType | None) -> list[_Choice]:
+    def of_form(form: Product, tiling_type: TilingType | None) -> list[Choice]:
         return list(_choices(form, prepare(form, tiling_type), product.label, config, target))
 
     forms = [(product, SplitTiling)] if kernel_splits else _forms(product)
@@ -76,7 +84,7 @@ def _forms(product: Product) -> Iterator[tuple[Product, TilingType | None]]:
 
 def _choices(
     product: Product, preparation: Preparation, label: str, config: Config, target: Target
-) -> Iterator[_Choice]:
+) -> Iterator[Choice]:
     packed, sum_dtype = preparation.product, preparation.sum_dtype
     room_bytes = product.workspace_budget_bytes - preparation.workspace_bytes
     is_split = preparation.tiling_type is SplitTiling or preparation.scheme.planes > 1
@@ -88,9 +96,7 @@ def _choices(
         tiling: Tiling, tiles: int, steps: int, slices: int, stream: Stream | None
     ) -> float:
         around_ns = preparation.estimate_ns + split_k.finish_ns(product, sum_dtype, slices)
-        surcharge = specialized_menu.surcharge(tiling, packed, streams=stream is not None)
-        main_ns = estimator.main_ns(tiling, tiles, steps, slices, stream)
-        return around_ns + main_ns * (1 + surcharge)
+        return around_ns + estimator.main_ns(tiling, tiles, steps, slices, stream)
 
     for tiling in specialized_menu.tilings(preparation, config):
         tile_k = tiling.threadblock[2]
@@ -105,8 +111,9 @@ def _choices(
         ]
         build = functools.partial(launches, label, product, preparation, tiling)
         for slices, stream in divisions:
-            yield (
+            yield Choice(
                 functools.partial(estimate_ns, tiling, tiles, steps, slices, stream),
+                specialized_menu.surcharge(tiling, packed, streams=stream is not None),
                 functools.partial(build, slices, stream, config, target),
             )
 

@@ -86,10 +86,15 @@ def surcharge(tiling: Tiling, product: Product, *, streams: bool) -> float:
     """
     is_clustered = tiling.cluster_blocks > 1
     if product.a.is_implicit or product.b.is_implicit or product.a.dtype.size_bytes > 2:
-        return 0.025 * streams
+        return 0.01 * streams
     streaming = streams * (0.025 if is_clustered else 0.12)
     three = 0.025 * (tiling.consumers == 3) * tiling.cluster_blocks
-    return streaming + three + 0.02 * is_clustered + 0.05 * (tiling.cluster[1] > 1)
+    return (
+        streaming
+        + three
+        + 0.02 * (is_clustered and tiling.sums_bytes < 2**17)
+        + 0.05 * (tiling.cluster[1] > 1)
+    )
 
 
 @functools.lru_cache(maxsize=1024)

@@ -13,6 +13,13 @@ GC_DEVICE void sync_cluster() {
 // A barrier for kThreads of the block, in whole warps, and always the same ones.
 template <int kThreads>
 GC_DEVICE void sync_some() { asm volatile("bar.sync 1, %0;" ::"n"(kThreads) : "memory"); }
+// A barrier for the 128 threads of a warpgroup, and their vote.
+GC_DEVICE bool any_in_warpgroup(bool vote) {
+  u32 any;
+  asm volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0; bar.red.or.pred p, %2, 128, p; selp.u32 %0, 1, 0, p; }"
+               : "=r"(any) : "r"(u32(vote)), "r"(2 + threadIdx.x / 128) : "memory");
+  return any;
+}
 // True in one lane of a converged warp, and always the same one.
 GC_DEVICE bool elect_lane() {
   u32 elected;

@@ -193,3 +193,8 @@ def test_batch_axes_that_would_take_too_many_launches_are_refused():
     a, b = (gc.TensorSpec((*batch, 8, 8), "float16") for batch in ((99, 1, 99, 1), (99, 1, 99)))
     with pytest.raises(gc.UnsupportedError, match="9,801 launches"):
         gc.plan(gc.gemm, a, b, arch="sm_90a")
+
+
+def test_a_product_of_hours_is_still_ranked():
+    a = gc.TensorSpec((2**20, 2**20), "float16")
+    assert gc.plan(gc.gemm, a, a, arch="sm_90a").launches[0].config.kernel == "specialized"

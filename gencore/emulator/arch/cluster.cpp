@@ -23,6 +23,12 @@ void emulator::sync_some(int threads) {
   self->block->smaller_meeting.attend("sync_some");
 }
 
+bool any_in_warpgroup(bool vote) {
+  Meeting& meeting = self->block->warpgroup_meetings[self->index / 128];
+  meeting.expected = 128;
+  return meeting.attend(__func__, vote);
+}
+
 bool elect_lane() {
   gather_warp("elect_lane", nullptr);
   return self->lane() == 0;

@@ -12,6 +12,7 @@ void set_registers(int count, bool grows);
 
 int rank_in_cluster();
 void sync_cluster();
+bool any_in_warpgroup(bool vote);
 template <int kThreads>
 void sync_some() { emulator::sync_some(kThreads); }
 bool elect_lane();

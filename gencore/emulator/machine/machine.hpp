@@ -143,7 +143,7 @@ struct Block {
   int index, rank;
   std::vector<Thread> threads;
   std::vector<Warp> warps;
-  Meeting meeting, smaller_meeting;
+  Meeting meeting, smaller_meeting, warpgroup_meetings[8];
   std::vector<u8> shared;
   std::vector<Word> words;
   std::list<Mbarrier> barriers;
