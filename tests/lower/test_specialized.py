@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import gencore as gc
+from gencore.emulator import Emulator
 
 
 def plan(m=4096, n=4096, k=4096, dtype="bfloat16", arch="sm_90a", **fields):
@@ -81,3 +82,11 @@ def test_an_operand_that_is_used_twice_is_packed_once(operation, dtype):
     function, config = getattr(gc, operation), gc.Config(kernel="specialized", split_k=1)
     workspace_bytes = gc.plan(function, *operands, config=config, arch="sm_90a").workspace_bytes
     assert packed_bytes <= workspace_bytes < packed_bytes + 4096
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_ping_pong_survives_slices_without_steps(seed):
+    a = np.ones((640, 8), np.float16)
+    config = gc.Config(threadblock=(64, 32, 32), cluster=(1, 1), schedule="pingpong", split_k=17)
+    emulator = Emulator(sm_count=1, seed=seed, completion="random")
+    assert (gc.gemm(a, a[:64].T, config=config, device=emulator) == 8).all()
