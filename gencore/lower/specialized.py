@@ -99,6 +99,8 @@ def _choices(
         return around_ns + estimator.main_ns(tiling, tiles, steps, slices, stream)
 
     for tiling in specialized_menu.tilings(preparation, config):
+        if product.is_shifted and tiling.warp[1] != tiling.threadblock[1]:
+            continue  # One warpgroup would clear the leads of rows that another is reading.
         tile_k = tiling.threadblock[2]
         tiles = packed.tiles(*_cluster_tile(tiling, sum_dtype))
         steps, slots = packed.steps(tile_k), max(1, target.sm_count // tiling.cluster_blocks)

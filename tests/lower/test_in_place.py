@@ -6,6 +6,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import gencore as gc
+from gencore.emulator import Emulator
 from gencore.lower import pack, rates
 
 WIDE = {
@@ -83,6 +84,14 @@ def test_rows_of_any_length_are_read_without_their_neighbours(device, split_k, m
     plan = gc.plan(gc.gemm, a, b, config=config, device=device)
     assert "pack" not in names(plan)
     np.testing.assert_array_equal(plan(a, b), a @ b)
+
+
+@pytest.mark.usefixtures("dear_packing")
+def test_warpgroups_side_by_side_do_not_write_rows_that_the_other_reads():
+    a, b = integers((329, 244), "float16"), integers((244, 96), "float16", seed=1)
+    config = gc.Config(threadblock=(128, 96, 64), warp=(128, 48, 64), split_k=1)
+    emulator = Emulator(completion="random")
+    assert (gc.gemm(a, b, config=config, device=emulator) == a @ b).all()
 
 
 @pytest.mark.usefixtures("dear_packing")
