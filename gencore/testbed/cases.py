@@ -52,7 +52,7 @@ class Case:
     def options(self) -> str:
         """What follows the instance's name in the `gencore verify` command for this case alone."""
         words = ["--problem", self.problem, "--data", self.data]
-        words += ["--split-k", str(self.split_k)] if self.split_k else []
+        words += ["--split-k", str(self.split_k)] if isinstance(self.split_k, int) else []
         words += ["--runs", str(self.runs)] if self.runs > 1 else []
         words += ["--seed", str(self.seed)] if self.seed else []
         return shlex.join(words)

@@ -30,6 +30,13 @@ def assert_all_pass(cases, device):
         assert outcome.status == "passed", f"{case.options}: {outcome.reason}"
 
 
+def test_a_streamed_instances_case_is_repeated_without_a_slice_count():
+    instance = next(each for each in INSTANCES if each.config.split_k == "stream")
+    case = race(instance, survey("emulator", "emulator"))
+    assert case.config.split_k == "stream"
+    assert "--split-k" not in case.options
+
+
 @each(SAMPLE)
 def test_an_instance_is_right_around_its_tile(instance, device):
     machine = survey(device, device)
