@@ -176,7 +176,9 @@ def _multiply_ns(tiling: Tiling) -> float:
         splitting_ns = RATES.split_columns_ns * (1 + ceil_div(n * tiling.warps_k, 64))
         return slowest(RATES.split_norm, m * planes.extent * column_ns, own_ns, splitting_ns)
     mma_ns = len(scheme.products) * m * n * k * scheme.a.size_bytes / RATES.product_bytes
-    mma_ns *= slowest(RATES.step_norm, 1, (RATES.narrow_columns + atom.n) / (2 * atom.n))
+    columns = tiling.warp[1] if scheme.planes > 1 else atom.n
+    mma_ns *= slowest(RATES.step_norm, 1, (RATES.narrow_columns + columns) / (2 * columns))
+    mma_ns *= RATES.planes_factor if scheme.planes > 1 else 1
     mma_ns += RATES.transposing_ns * (3 if is_alone else 1) * atom.a_is_in_registers
     promotions_ns = scheme.promoted * RATES.promotion_ns * m * n / (ATOM_M * atom.n)
     return mma_ns + is_alone * (RATES.step_ns + promotions_ns)

@@ -53,6 +53,10 @@ def test_a_pinned_field_is_honoured(fields):
     assert plan(**chosen.pinned).launches[0].config == chosen
 
 
+def test_a_product_that_takes_seconds_can_be_estimated():
+    assert plan(2**17, 2**17, 2**17).launches
+
+
 def test_a_sweep_over_m_needs_few_kernels():
     rows = [*range(1, 512, 7), *range(512, 4097, 32)]
     assert len({launch.source for m in rows for launch in plan(m=m).launches}) <= 14

@@ -42,13 +42,16 @@ def estimate_ns(
         instructions * (16 + tiling.atom.n / 4) + sum(t.size_bytes for t in loaded) / 128
     )
     mma_ns = max(instructions * tiling.atom.n / 2, shared_clocks) / _CLOCKS_PER_NS
-    l2_ns = blocks * sum(tile.size_bytes / tile.sharers for tile in loaded) / 6000
+    l2_ns = blocks * sum(tile.size_bytes / tile.sharers for tile in loaded) / 7200
     lines_ns = sum(tile.size_bytes / tile.line_bytes for tile in loaded) * 1.2
     step_ns = slowest(_NORM, mma_ns, l2_ns, lines_ns) * (1.3 if stages < 3 and not keeps_b else 1)
-    store_ns = _store_ns(product, m * n, slices)
+    if keeps_b:  # The stages that it leaves may hold too few loads to keep memory busy.
+        step_ns *= max(1, 40_000 / (200_000 - kept_bytes)) ** 0.5
+    store_ns = _store_ns(product, tiling, slices)
     tile_ns = steps * step_ns + store_ns
     if tiling.pingpong:
-        busy_ns = (waves - 1) * max(steps * step_ns + m * n / 30, tile_ns / 2) + tile_ns
+        turn_ns = steps * (step_ns + 12) + 130 + m * n / 60
+        busy_ns = (waves - 1) * max(turn_ns, tile_ns / 2) + tile_ns
     else:
         busy_ns = waves * (steps * step_ns + store_ns / 1.3)
 
@@ -61,14 +64,15 @@ def estimate_ns(
     return 1800 + 300 * (tiling.cluster_blocks > 1) + around_ns + slowest(_NORM, busy_ns, memory_ns)
 
 
-def _store_ns(product: Product, elements: int, slices: int) -> float:
+def _store_ns(product: Product, tiling: Tiling, slices: int) -> float:
     """One warpgroup's time for a tile's epilogue."""
-    epilogue = product.epilogue
+    epilogue, elements = product.epilogue, math.prod(tiling.threadblock[:2])
     is_strided = epilogue.leading_view.strides[-1] > 1
     if slices > 1:
         return 300 + elements / 12
     if piece := scattered_piece(epilogue):
-        return 300 + elements / 24 + elements / piece / (1.3 if is_strided else 6)
+        return 600 + elements / 24 + elements / piece / (1.3 if is_strided else 6)
     if vector_width(epilogue) > 1:
-        return 900 + elements / 10
+        is_cramped = bool(epilogue.loads) and tiling.spare_registers < 128
+        return 900 + elements / (3.5 if is_cramped else 10)
     return 900 + elements / (0.3 if is_strided else 3)
