@@ -1,5 +1,6 @@
 """The choices that pin a matrix kernel."""
 
+import math
 import operator
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
@@ -17,8 +18,8 @@ class Config:
     """Pins some or all of a kernel's parameters. The cost model chooses those left as None.
 
     Shapes are (m, n, k) in elements. For `specialized`, `warp` is one warpgroup's share of the
-    threadblock. `cluster` counts threadblocks along (m, n). `split_k` counts slices of K, or is
-    "stream", which shares the last tiles' steps evenly among the threadblocks.
+    threadblock. `cluster` counts threadblocks along (m, n) or (m, n, k). `split_k` counts slices
+    of K, or is "stream", which shares the last tiles' steps evenly among the threadblocks.
     """
 
     kernel: KernelName | None = None
@@ -34,19 +35,22 @@ class Config:
             if getattr(self, name) not in (None, *get_args(known)):
                 choices = " or ".join(map(repr, get_args(known)))
                 raise InvalidProblemError(f"{name} must be {choices}, not {getattr(self, name)!r}.")
-        for name, length in (("threadblock", 3), ("warp", 3), ("cluster", 2)):
+        for name, lengths in (("threadblock", [3]), ("warp", [3]), ("cluster", [2, 3])):
             value = getattr(self, name)
             if value is None:
                 continue
             if (
                 not isinstance(value, Sequence)
-                or len(value) != length
+                or len(value) not in lengths
                 or not all(map(_is_count, value))
             ):
                 raise InvalidProblemError(
-                    f"{name} must be {length} positive integers, not {value!r}."
+                    f"{name} must be {' or '.join(map(str, lengths))} positive integers, "
+                    f"not {value!r}."
                 )
-            object.__setattr__(self, name, tuple(map(operator.index, value)))
+            sizes = tuple(map(operator.index, value))
+            is_flat = name == "cluster" and sizes[-1] == 1
+            object.__setattr__(self, name, sizes[:2] if is_flat else sizes)
         for name in ("stages", "split_k"):
             value = getattr(self, name)
             if value is None or (
@@ -71,6 +75,11 @@ class Config:
     def slices(self) -> int:
         """The pinned slices of K, or else 1."""
         return self.split_k if isinstance(self.split_k, int) else 1
+
+    @property
+    def cluster_k(self) -> int:
+        """The pinned blocks of a cluster that divide K, or else 1."""
+        return math.prod((self.cluster or ())[2:])
 
     @property
     def words(self) -> list[str]:

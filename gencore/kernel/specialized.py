@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar, NamedTuple, NoReturn, Self
 
-from gencore.core.arithmetic import round_up
+from gencore.core.arithmetic import ceil_div, round_up
 from gencore.core.errors import UnsupportedError
 from gencore.kernel.config import Config, KernelName
 from gencore.kernel.drivers import Fragments, RowsDriver
@@ -86,6 +86,8 @@ class Tiling:
             self._refuse(f"with three warpgroups, warp's n is at most {_MAX_N_OF_THREE}")
         if self.cluster_blocks > _MAX_CLUSTER_BLOCKS:
             self._refuse(f"a cluster holds at most {_MAX_CLUSTER_BLOCKS} blocks")
+        if 1 < self.cluster_k < self.cluster_blocks:
+            self._refuse("a cluster that divides k must be (1, 1, k)")
         for name, tile in (("A", self.a), ("B", self.b)):
             if tile.lines % (tile.sharers * SWIZZLE_ROWS):
                 self._refuse(
@@ -132,6 +134,22 @@ class Tiling:
     def cluster_blocks(self) -> int:
         """Blocks in a cluster."""
         return math.prod(self.cluster)
+
+    @cached_property
+    def cluster_k(self) -> int:
+        """Those that divide a tile's steps, and then add their sums (schedule/cluster_k.cuh)."""
+        return math.prod(self.cluster[2:])
+
+    @property
+    def tile_warps(self) -> int:
+        """A block's warps that work on one tile."""
+        return 4 * (1 if self.pingpong else self.consumers)
+
+    @property
+    def gathered_bytes(self) -> int:
+        """Shared memory in which a block receives the others' sums."""
+        warps, blocks = self.tile_warps, self.cluster_k
+        return ceil_div(warps, blocks) * (blocks - 1) * self.sums_bytes // warps
 
     @cached_property
     def a(self) -> OperandTile:
@@ -196,8 +214,10 @@ class Tiling:
         """The stages that fit if the epilogue stages whole tiles of such elements."""
         tiles_bytes = (1 + self.pingpong) * math.prod(self.threadblock[:2]) * element_bytes
         planes_bytes = 2 * self.planes.size_bytes if self.planes else 0
-        others_bytes = tiles_bytes + planes_bytes + self.combining_bytes
-        room_bytes = target.shared_bytes - others_bytes - 1024  # Barriers.
+        room_bytes = target.shared_bytes - tiles_bytes - 1024  # Barriers.
+        if room_bytes < self.gathered_bytes:
+            return 0
+        room_bytes -= planes_bytes + self.combining_bytes
         return room_bytes // round_up(self.a.size_bytes + self.b.size_bytes, 1024)
 
 
@@ -206,7 +226,7 @@ class SpecializedSpec:
     """The context of kernels/specialized.cu.j2.
 
     Shared memory holds the stages, any kept B or planes, any sums to combine, the staging, the
-    planes' sizes and the barriers.
+    planes' sizes and the barriers. Sums from other blocks replace what lies before the staging.
     """
 
     template: ClassVar[str] = "kernels/specialized.cu.j2"
@@ -237,12 +257,19 @@ class SpecializedSpec:
         most = spec._most_stages(target)
         spec = replace(spec, stages=stages or max(2, min(most, _USEFUL_STAGES)))
         shape, dtype = self.tiling.threadblock, self.tiling.scheme.a
+        if spec.stages <= most and spec.shared_bytes > target.shared_bytes:
+            raise UnsupportedError(
+                f"cluster={self.tiling.cluster} gathers {self.tiling.gathered_bytes:,} bytes of "
+                f"sums in a block, which then needs {spec.shared_bytes:,} bytes of shared memory; "
+                f"{target.arch} has {target.shared_bytes:,}. Use a smaller cluster or threadblock."
+            )
         check_stages(spec.stages, most, shape, dtype, spec.shared_bytes, target)
         spare_bytes = (target.shared_bytes - spec.shared_bytes) // (4 * self.tiling.consumers)
         return replace(spec, driver=self.driver.grown(self.driver.staging_bytes + spare_bytes))
 
     def _most_stages(self, target: Target) -> int:
-        spare_bytes = target.shared_bytes - self.shared_bytes
+        unused_bytes = self.staging_offset_bytes - self._multiplying_bytes
+        spare_bytes = target.shared_bytes - self.shared_bytes + unused_bytes
         return self.stages + spare_bytes // (self.stage_stride_bytes + self._stage_barrier_bytes)
 
     def config(self, split_k: int) -> Config:
@@ -270,6 +297,13 @@ class SpecializedSpec:
         return headers_of(own, (self.scheduler, self.walk, *maps, self.driver, self.guard))
 
     @property
+    def exchange(self) -> str | None:
+        """The template by which blocks that share a tile's steps add their sums, if any do."""
+        if self.tiling.cluster_k > 1:
+            return "schedule/cluster_k.cuh"
+        return "schedule/stream.cuh" if self.streams else None
+
+    @property
     def threads(self) -> int:
         return (self.tiling.feeders + self.tiling.consumers) * WARPGROUP_THREADS
 
@@ -285,7 +319,7 @@ class SpecializedSpec:
     @property
     def empty_arrivals(self) -> int:
         """Warps, in the whole cluster, that read a stage."""
-        return 4 * (1 if self.tiling.pingpong else self.tiling.consumers) * self.cluster_blocks
+        return self.tiling.tile_warps * self.cluster_blocks // self.tiling.cluster_k
 
     @property
     def stage_bytes(self) -> int:
@@ -321,9 +355,13 @@ class SpecializedSpec:
         return self.planes_offset_bytes + (2 * planes.size_bytes if planes else 0)
 
     @property
+    def _multiplying_bytes(self) -> int:
+        return self.combining_offset_bytes + self.tiling.combining_bytes
+
+    @property
     def staging_offset_bytes(self) -> int:
         """Where the epilogue's memory starts."""
-        return self.combining_offset_bytes + self.tiling.combining_bytes
+        return max(self._multiplying_bytes, round_up(self.tiling.gathered_bytes, 1024))
 
     @property
     def sizes_offset_bytes(self) -> int:
@@ -346,6 +384,12 @@ class SpecializedSpec:
         return self.barrier_offset_bytes + self.stages * self._stage_barrier_bytes + turns_bytes
 
     @property
-    def shared_bytes(self) -> int:
+    def exchange_barriers_offset_bytes(self) -> int:
+        """Where a cluster that divides K has its barriers."""
         barriers = 4 * self.tiling.consumers if self.driver.staged_input else 0
         return self.input_barriers_offset_bytes + barriers * _BARRIER_BYTES
+
+    @property
+    def shared_bytes(self) -> int:
+        barriers = 1 + self.tiling.tile_warps if self.tiling.cluster_k > 1 else 0
+        return self.exchange_barriers_offset_bytes + barriers * _BARRIER_BYTES

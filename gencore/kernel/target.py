@@ -23,6 +23,11 @@ class Target:
         """Whether the `specialized` kernel runs here."""
         return self.arch == "sm_90a"
 
+    def clusters(self, blocks: int) -> int:
+        """About how many clusters of so many blocks, one to an SM, run at once."""
+        # A cluster must lie within one GPC, and only pairs of SMs always do.
+        return max(1, (self.sm_count if blocks <= 2 else self.sm_count * 10 // 11) // blocks)
+
 
 # Each architecture's SM count is that of a common card: it stands in when no GPU is at hand.
 TARGETS = {

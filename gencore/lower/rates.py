@@ -30,6 +30,10 @@ class Rates:
     hand_over_bytes: float = 28.8
     collect_ns: float = 308  # Another reads them.
     collect_bytes: float = 110
+    gather_ns: float = 200  # The blocks of a cluster that divides K exchange their sums.
+    gather_block_ns: float = 30
+    gather_bytes: float = 30
+    spread_share: float = 0.5  # Of an epilogue, which several SMs then run sooner than one.
     combine_ns: float = 213  # Warpgroups that divide each step add their sums.
     combine_bytes: float = 48.6
     transposing_ns: float = 21.7  # What reading A into registers adds to a step.

@@ -59,7 +59,8 @@ def choices(
     """The same, before their estimates are taken."""
     if not target.has_wgmma:
         raise UnsupportedError(
-            f'The specialized kernel needs sm_90a, not {target.arch}. Use kernel="multistage".'
+            f"The {'split' if kernel_splits else 'specialized'} kernel needs sm_90a, not "
+            f'{target.arch}. Use kernel="multistage".'
         )
 
     def of_form(form: Product, tiling_type: TilingType | None) -> list[Choice]:
@@ -98,31 +99,36 @@ def _choices(
         around_ns = preparation.estimate_ns + split_k.finish_ns(product, sum_dtype, slices)
         return around_ns + estimator.main_ns(tiling, tiles, steps, slices, stream)
 
+    def choice(
+        tiling: Tiling, tiles: int, steps: int, slices: int, stream: Stream | None
+    ) -> Choice:
+        return Choice(
+            functools.partial(estimate_ns, tiling, tiles, steps, slices, stream),
+            specialized_menu.surcharge(tiling, packed, streams=stream is not None),
+            lambda: launches(label, product, preparation, tiling, slices, stream, config, target),
+        )
+
     for tiling in specialized_menu.tilings(preparation, config):
         if product.is_shifted and tiling.warp[1] != tiling.threadblock[1]:
             continue  # One warpgroup would clear the leads of rows that another is reading.
         tile_k = tiling.threadblock[2]
         tiles = packed.tiles(*_cluster_tile(tiling, sum_dtype))
-        steps, slots = packed.steps(tile_k), max(1, target.sm_count // tiling.cluster_blocks)
+        steps, slots = packed.steps(tile_k), target.clusters(tiling.cluster_blocks)
         counts = split_k.slice_counts(
             packed, sum_dtype, tiles, steps, tile_k, slots, config.split_k, room_bytes
         )
-        streams = stream_k.streams(packed, sum_dtype, tiles, steps, slots, config.split_k)
-        divisions = [(count, None) for count in counts] + [
-            (1, each) for each in streams if config.split_k or each.sums_bytes(tiling) <= room_bytes
-        ]
-        build = functools.partial(launches, label, product, preparation, tiling)
-        for slices, stream in divisions:
-            yield Choice(
-                functools.partial(estimate_ns, tiling, tiles, steps, slices, stream),
-                specialized_menu.surcharge(tiling, packed, streams=stream is not None),
-                functools.partial(build, slices, stream, config, target),
-            )
+        yield from (choice(tiling, tiles, steps, count, None) for count in counts)
+        for stream in stream_k.streams(packed, sum_dtype, tiles, steps, slots, config):
+            if config.split_k or stream.sums_bytes(tiling) <= room_bytes:
+                yield choice(tiling, tiles, steps, 1, stream)
+        if not (config.cluster or config.split_k) and counts[0] == 1:
+            divided = specialized_menu.divided(tiling, tiles, steps, target)
+            yield from (choice(each, tiles, steps, 1, None) for each in divided)
 
 
 def _cluster_tile(tiling: Tiling, sum_dtype: DType) -> tuple[int, int]:
     """Rows and columns of the output that one cluster computes."""
-    (m, n, _), (cluster_m, cluster_n) = tiling.threadblock, tiling.cluster
+    (m, n, _), (cluster_m, cluster_n, *_) = tiling.threadblock, tiling.cluster
     return (
         m * cluster_m,
         n * cluster_n * tiling.scheme.accumulator.size_bytes // sum_dtype.size_bytes,
@@ -176,7 +182,7 @@ def _launch(
         product.output_map(),
     )
     items = product.tiles(rows, columns) * product.slices
-    slots = max(1, target.sm_count // tiling.cluster_blocks)
+    slots = items if tiling.cluster_k > 1 else target.clusters(tiling.cluster_blocks)
     blocks = min(max(items, stream.clusters if stream else 0), slots) * tiling.cluster_blocks
     fragments, warps = tiling.fragments, 4 * tiling.consumers
     element_bytes = product.epilogue.leading_view.dtype.size_bytes

@@ -42,8 +42,8 @@ class Estimator(ProductCost):
     ) -> float:
         """The main launch, for `tiles` cluster tiles of `steps` steps each."""
         rates, (m, n, _) = RATES, tiling.threadblock
-        items, slots = tiles * slices, max(1, self._target.sm_count // tiling.cluster_blocks)
-        longest_ns = ceil_div(steps, slices) * self._step_ns(tiling)
+        items, slots = tiles * slices, self._target.clusters(tiling.cluster_blocks)
+        longest_ns = ceil_div(steps, slices * tiling.cluster_k) * self._step_ns(tiling)
         sum_ns = longest_ns * self._occupancy
         store_ns, arithmetic_ns = self._epilogue_ns(tiling, slices)
         if tiling.pingpong:
@@ -70,7 +70,15 @@ class Estimator(ProductCost):
         fetched += rates.straddling_l2 * straddling
         fetched *= rates.short_line_factor if tiling.a.line_bytes < 128 else 1
         fetched *= 1 + rates.staggered_l2 * staggered
-        l2_ns = tiles * tiling.cluster_blocks * steps * self._occupancy * fetched / rates.l2_bytes
+        l2_ns = (
+            tiles
+            * tiling.a.sharers
+            * tiling.b.sharers
+            * steps
+            * self._occupancy
+            * fetched
+            / rates.l2_bytes
+        )
 
         blocks = min(items, slots) * tiling.cluster_blocks
         memory_ns = self._memory_ns(m * tiling.b.sharers, n * tiling.a.sharers, slices, blocks)
@@ -94,8 +102,13 @@ class Estimator(ProductCost):
         )
         if self._has_full_input and tiling.spare_registers < 64 and slices == 1:  # It spills.
             store_ns *= RATES.cramped_factor
-        store_ns += _PHASE_NS * (self._occupancy < 1)
-        return store_ns, elements * self._arithmetic_ns * (slices == 1)
+        arithmetic_ns = elements * self._arithmetic_ns * (slices == 1)
+        if (blocks := tiling.cluster_k) > 1:
+            share = 1 - RATES.spread_share * (1 - 1 / blocks)
+            gathering_ns = RATES.gather_ns + tiling.gathered_bytes / RATES.gather_bytes
+            store_ns = store_ns * share + gathering_ns + blocks * RATES.gather_block_ns
+            arithmetic_ns /= min(blocks, tiling.tile_warps / 4)
+        return store_ns + _PHASE_NS * (self._occupancy < 1), arithmetic_ns
 
     def _step_bytes(self, tiling: Tiling) -> tuple[float, float, float]:
         """A step's bytes from inside the operands, the block's share, and its straddling part."""
@@ -112,7 +125,7 @@ class Estimator(ProductCost):
         a = self._product.a
         if self._product.is_shifted:
             return 1.06
-        if self._occupancy < 1 and tiling.cluster_blocks > 1:
+        if self._occupancy < 1 and tiling.cluster_blocks > tiling.cluster_k:
             return 1.12
         if not (a.is_implicit and a.k_major) or tiling.planes:
             return 1

@@ -2,11 +2,13 @@
 
 import functools
 from collections.abc import Iterator
+from dataclasses import replace
 
 from gencore.core.dtypes import C64, C128, F32, F64, DType
 from gencore.kernel.config import Config
 from gencore.kernel.register_tilings import DoubleTiling, SplitTiling
 from gencore.kernel.specialized import Tiling
+from gencore.kernel.target import Target
 from gencore.kernel.wgmma import ATOM_M, Scheme
 from gencore.lower.prepare import Preparation, TilingType
 from gencore.lower.product import Product
@@ -68,6 +70,8 @@ _PIECE_SHAPES: dict[DType, list[Shapes]] = {
     ],
 }
 _CLUSTERS: list[tuple[int, ...]] = [(1, 1), (2, 1), (1, 2)]
+_DIVIDERS = (2, 3, 4, 6, 8)
+_MOST_GATHERED_BYTES = 96 * 1024  # More takes longer than a trip through L2.
 
 
 def tilings(preparation: Preparation, config: Config) -> list[Tiling]:
@@ -77,6 +81,20 @@ def tilings(preparation: Preparation, config: Config) -> list[Tiling]:
     is_shallow = scheme.planes == 3 or product.a.depth * element_bytes <= 64
     tile_k = (64 if is_shallow and tiling_type is Tiling else 128) // element_bytes
     return _tilings(tiling_type, scheme, product.a.k_major, product.b.k_major, tile_k, config)
+
+
+def divided(tiling: Tiling, tiles: int, steps: int, target: Target) -> list[Tiling]:
+    """The same tiling in clusters that divide K, where that leaves one wave and some steps each."""
+    if tiling.cluster_blocks > 1:
+        return []
+    fitting = [n for n in _DIVIDERS if tiles <= target.clusters(n) and 2 * n <= steps]
+    found = (_divided(tiling, blocks) for blocks in fitting[-3:])
+    return [each for each in found if each.gathered_bytes <= _MOST_GATHERED_BYTES]
+
+
+@functools.lru_cache(maxsize=1024)
+def _divided(tiling: Tiling, blocks: int) -> Tiling:
+    return replace(tiling, cluster=(1, 1, blocks))
 
 
 def surcharge(tiling: Tiling, product: Product, *, streams: bool) -> float:

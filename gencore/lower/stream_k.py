@@ -7,7 +7,7 @@ from gencore.core.dtypes import S32, S64, DType
 from gencore.core.errors import UnsupportedError
 from gencore.core.tensor import TensorSpec, View
 from gencore.kernel import params
-from gencore.kernel.config import SplitK
+from gencore.kernel.config import Config
 from gencore.kernel.params import MAX_INDEX, Argument
 from gencore.kernel.specialized import Tiling
 from gencore.lower.product import Product
@@ -57,12 +57,13 @@ class Stream(NamedTuple):
 
 
 def streams(
-    product: Product, sum_dtype: DType, tiles: int, steps: int, slots: int, pinned: SplitK | None
+    product: Product, sum_dtype: DType, tiles: int, steps: int, slots: int, config: Config
 ) -> list[Stream]:
     """The streams worth estimating when the GPU runs `slots` tiles at once."""
+    pinned = config.split_k
     if pinned not in (None, "stream"):
         return []
-    if obstacle := _obstacle(product, sum_dtype, 2 * slots * slots * steps):
+    if obstacle := _obstacle(product, sum_dtype, config, 2 * slots * slots * steps):
         if pinned:
             raise UnsupportedError(
                 f'split_k="stream" cannot serve {obstacle}. Give a number of slices instead.'
@@ -81,7 +82,9 @@ def streams(
     return found
 
 
-def _obstacle(product: Product, sum_dtype: DType, largest_index: int) -> str | None:
+def _obstacle(product: Product, sum_dtype: DType, config: Config, largest_index: int) -> str | None:
+    if config.cluster_k > 1:
+        return f"cluster={config.cluster}, which divides K already"
     if product.is_phased:
         return "a strided dgrad, whose tiles differ in length"
     if sum_dtype is S32 and product.terms > MAX_S32_TERMS:

@@ -10,7 +10,7 @@ from gencore.testbed.parameters import format_value
 
 VERSION = 1
 _VERDICT = ("Problem", "Provider", "OperationKind", "Operation", "Disposition", "Status")
-_TILING = ("cta_m", "cta_n", "cta_k", "cluster_m", "cluster_n", "warps_m", "warps_n", "warps_k")
+_TILING = tuple(f"{shape}_{axis}" for shape in ("cta", "cluster", "warps") for axis in "mnk")
 _CHOICES = ("stages", "split_k_slices", "kernel", "schedule")
 _RATES = ("Bytes", "Flops", "Flops/Byte", "Runtime", "GB/s", "GFLOPs", "roofline_share")
 _RENAMED = {"batch": "batch_count"}
@@ -67,6 +67,6 @@ def _config(config: Config) -> Row:
     warps = [whole // part for whole, part in zip(tile, warp, strict=True)]
     if config.kernel in ("specialized", "split"):
         warps[0] *= 4  # A warpgroup's four warps lie along m.
-    values = (*tile, *(config.cluster or (1, 1)), *warps)
+    values = (*tile, *(config.cluster or (1, 1))[:2], config.cluster_k, *warps)
     choices = (config.stages, config.split_k, config.kernel, config.schedule)
     return dict(zip((*_TILING, *_CHOICES), (*values, *choices), strict=True))

@@ -2,10 +2,8 @@
 // The cluster with a tile's last step collects the sums of those before it. A run is worked from
 // its end, so sums are handed over first and collected last, and only from clusters that started
 // earlier: the blocks need not all be resident at once.
-struct Stream {
-  using Piece = Vector<Accumulator, 16 / sizeof(Accumulator)>;
-  static constexpr int kPieces = sizeof(Fragments) / sizeof(Piece), kPerPiece = sizeof(Piece) / sizeof(Accumulator);
-  static constexpr int kWarps = 4 * (kPingPong ? 1 : kConsumers);  // Of one tile.
+struct Exchange {
+  using Piece = SumPieces::Piece;
 
   // Where a cluster's run begins, and the one before it ends.
   static GC_DEVICE int begin(const Params& params, int cluster) {
@@ -25,44 +23,34 @@ struct Stream {
     return work;
   }
 
-  static GC_DEVICE bool hands_over(const Params& params, const Work& work) {
+  static GC_DEVICE bool hands_over(const Params& params, const Work& work, u32) {
     return work.first_step + work.steps < params.tile_steps.value;
   }
 
   // Workspace is never cleared, so a raised flag is a number that nothing else would leave there.
   static GC_DEVICE s64 raised(const s64* flag) { return s64(flag) ^ 0x7ff5c3a96e1d48b7; }
 
-  static GC_DEVICE Accumulator& sum(Fragments& sums, int i) { return sums[i / 4 / kFragments][i / 4 % kFragments][i % 4]; }
   static GC_DEVICE Piece* pieces(const Params& params, u32 slot, int lane) {
-    return reinterpret_cast<Piece*>(params.stream_sums) + slot * (kPieces * 32) + lane;
+    return reinterpret_cast<Piece*>(params.stream_sums) + slot * (SumPieces::kCount * 32) + lane;
   }
 
   static GC_DEVICE void hand_over(const Params& params, u32 warp, int lane, Fragments& sums) {
-    const u32 slot = block_index() * kWarps + warp % kWarps;
+    const u32 slot = block_index() * kTileWarps + warp % kTileWarps;
 #pragma unroll
-    for (int i = 0; i < kPieces; ++i) {
-      Piece piece;
-#pragma unroll
-      for (int e = 0; e < kPerPiece; ++e) piece.at[e] = sum(sums, i * kPerPiece + e);
-      store_global(pieces(params, slot, lane) + i * 32, piece);
-    }
+    for (int i = 0; i < SumPieces::kCount; ++i) store_global(pieces(params, slot, lane) + i * 32, SumPieces::get(sums, i));
     sync_warp();
     if (lane == 0) raise_flag(params.stream_flags + slot, raised(params.stream_flags + slot));
   }
 
   static GC_DEVICE void collect(const Params& params, const Work& work, u32 warp, int lane, Fragments& sums) {
-    u32 slot = block_index() * kWarps + warp % kWarps;
+    u32 slot = block_index() * kTileWarps + warp % kTileWarps;
 #pragma unroll 1
     for (int cluster = u32(block_index()) / kClusterBlocks, missing = work.first_step; missing > 0; --cluster) {
       missing -= begin(params, cluster) - begin(params, cluster - 1);
-      slot -= kClusterBlocks * kWarps;
+      slot -= kClusterBlocks * kTileWarps;
       wait_for_flag(params.stream_flags + slot, raised(params.stream_flags + slot));
 #pragma unroll
-      for (int i = 0; i < kPieces; ++i) {
-        const Piece piece = load_global<Piece>(pieces(params, slot, lane) + i * 32);
-#pragma unroll
-        for (int e = 0; e < kPerPiece; ++e) sum(sums, i * kPerPiece + e) = sum(sums, i * kPerPiece + e) + piece.at[e];
-      }
+      for (int i = 0; i < SumPieces::kCount; ++i) SumPieces::add(sums, i, load_global<Piece>(pieces(params, slot, lane) + i * 32));
       sync_warp();
       if (lane == 0) store_global(params.stream_flags + slot, s64(0));
     }

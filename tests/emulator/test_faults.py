@@ -42,7 +42,7 @@ ALONE = {
     "barrier_arrive_expecting(barrier, 512); load(tile, 0); barrier_wait(barrier, 0)": "256 bytes",
     "barrier_arrive_expecting(barrier, 256); load(tile, 0); barrier_wait(barrier, 1); "
     "load_shared<u32>(tile)": "not have landed",
-    "load(tile, 0)": "exits while a TMA load",
+    "load(tile, 0)": "exits while a copy",
     "load(tile + 64, 0)": "no multiple of 128",
     "load(tile, 3)": "starts 3 bytes into a line",
     "load(tile + 4096, 0)": "tma_load is out of bounds",

@@ -66,6 +66,18 @@ void barrier_arrive_at(u32 barrier, int rank) {
   if (&block == self->block) update_barrier(target, 1, 0); else send({&block, &target, 1, 0, {}});
 }
 
+void store_at(u32 to, const u32 (&words)[4], u32 barrier, int rank) {
+  Block& block = block_of_rank(__func__, rank);
+  Signal signal = {&block, &find_barrier(__func__, block, barrier), 0, 16, {}};
+  memcpy(claim_to_write(__func__, block, shared_offset(__func__, to, 16, 16), 16, signal.claims), words, 16);
+  for (Signal& earlier : machine->signals) {  // Stores travel together, or there would be thousands.
+    if (earlier.barrier != signal.barrier || earlier.arrivals) continue;
+    earlier.bytes += 16;
+    return earlier.claims.push_back(signal.claims[0]);
+  }
+  send(static_cast<Signal&&>(signal));
+}
+
 void barrier_arrive_expecting(u32 barrier, int bytes) {
   update_barrier(find_barrier(__func__, *self->block, barrier), 1, -bytes);
 }

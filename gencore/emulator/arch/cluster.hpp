@@ -24,6 +24,7 @@ void grow_registers() { emulator::set_registers(kRegisters, true); }
 void barrier_init(u32 barrier, int arrivals);
 void barrier_arrive(u32 barrier);
 void barrier_arrive_at(u32 barrier, int rank);
+void store_at(u32 to, const u32 (&words)[4], u32 barrier, int rank);
 void barrier_arrive_expecting(u32 barrier, int bytes);
 void barrier_wait(u32 barrier, int parity);
 

@@ -47,7 +47,7 @@ void run_thread() {
     for (const Signal& signal : machine->signals) {
       if (signal.block != &block) continue;
       fault("the block exits while %s is on its way to the mbarrier at offset %u",
-            signal.bytes ? "a TMA load" : "another block's arrival", signal.barrier->offset);
+            signal.bytes ? "a copy" : "another block's arrival", signal.barrier->offset);
     }
   }
   suspend("exit");

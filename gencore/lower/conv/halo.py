@@ -91,6 +91,8 @@ def candidates(product: Product, config: Config, target: Target) -> Iterator[Can
 def _refusal(geometry: Geometry, config: Config, target: Target) -> UnsupportedError | None:
     if config.split_k == "stream":
         return UnsupportedError('it has no split_k="stream"')
+    if config.cluster_k > 1:
+        return UnsupportedError("its clusters do not divide K")
     if not target.has_wgmma:
         return UnsupportedError(f"it needs sm_90a, not {target.arch}")
     if geometry.source.dtype not in (F16, BF16):
@@ -163,7 +165,7 @@ def _candidates(
     for tiling in _tilings(preparation, shifts, line, config):
         (m, n, k), (down, across) = tiling.threadblock, tiling.cluster
         tiles, steps = packed.tiles(m * down, n * across), packed.steps(k)
-        slots, pinned = max(1, target.sm_count // tiling.cluster_blocks), config.split_k
+        slots, pinned = target.clusters(tiling.cluster_blocks), config.split_k
         for slices in split_k.slice_counts(
             packed, F32, tiles, steps, k, slots, 1 if folded.true else pinned, room_bytes
         ):

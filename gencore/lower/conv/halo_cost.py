@@ -28,7 +28,7 @@ def estimate_ns(
 ) -> float:
     """All the launches, for `tiles` cluster tiles in each slice."""
     product, (m, n, k), a, b = preparation.product, tiling.threadblock, tiling.a, tiling.b
-    slots = max(1, target.sm_count // tiling.cluster_blocks)
+    slots = target.clusters(tiling.cluster_blocks)
     waves, steps = ceil_div(tiles * slices, slots), ceil_div(product.steps(k), slices)
     blocks = min(tiles * slices, slots) * tiling.cluster_blocks
     stages = min(16, 195_000 // (a.size_bytes + b.size_bytes))
