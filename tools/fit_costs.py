@@ -22,6 +22,7 @@ from gencore.core.dtypes import dtype_of
 from gencore.kernel.config import Config
 from gencore.kernel.target import Target
 from gencore.lower import multistage, rates, specialized
+from gencore.lower.conv import halo
 from gencore.lower.problems import products_of
 from gencore.lower.product import Product
 
@@ -54,17 +55,21 @@ class Contest(NamedTuple):
 
 def estimator(product: Product, config: Config, target: Target) -> Callable[[], float]:
     """Gives the estimate of a whole configuration, with RATES as they are at the time."""
-    if config.kernel != "multistage":
-        found = specialized.choices(product, config, target, kernel_splits=config.kernel == "split")
-        return min((each.estimate_ns for each in found), key=lambda estimate: estimate())
-    return lambda: next(multistage.candidates(product, config, target)).estimate_ns
+    if config.kernel == "multistage":
+        return lambda: next(multistage.candidates(product, config, target)).estimate_ns
+    found = (
+        halo.choices(product, config, target)
+        if config.kernel == "halo"
+        else specialized.choices(product, config, target, kernel_splits=config.kernel == "split")
+    )
+    return min((each.estimate_ns for each in found), key=lambda estimate: estimate())
 
 
 def read_contests(path: Path) -> list[Contest]:
-    """The two matrix kernels' times in one file."""
+    """The matrix kernels' times in one file."""
     measured: defaultdict[str, dict[Config, float]] = defaultdict(dict)
     for result in read_results(path):
-        if re.search("'specialized'|'split'|'multistage'", result.config) and result.gencore_us:
+        if result.config and "'direct'" not in result.config and result.gencore_us:
             fields = re.findall(r"(\w+)=(\(.*?\)|'.*?'|\d+)", result.config)
             config = Config(**{name: ast.literal_eval(value) for name, value in fields})
             measured[result.row][config] = 1000 * result.gencore_us

@@ -29,7 +29,7 @@ class Call:
     """Runs on arrays of one native library, in place. Its subclasses serve all other arrays.
 
     A run gets `arguments` (the function's, then the outputs, then the workspace) and `values`:
-    the address of each array and the value of each number among them. New arrays follow those.
+    each number among them, and what `Adapter.signature` gives for each array. New arrays follow.
     """
 
     def __init__(

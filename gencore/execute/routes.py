@@ -37,8 +37,11 @@ class _HostCall(Call):
     def run(self, arguments: tuple[Any, ...], values: list[Any], stream: object) -> Any:
         handle = None if stream is None else stream_handle(stream)
         # An address is good only while its description, which may own a capsule or a copy, lives.
+        given = dict(zip(self._keys, values, strict=False))
         arrays = {
             buffer: operand.adapter.describe(arguments[operand.position])
+            if operand.adapter.is_native
+            else given[buffer]
             for operand, buffer in zip(self._operands, self._buffers, strict=True)
         }
         self._check_streams(arrays, handle)

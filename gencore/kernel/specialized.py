@@ -212,7 +212,8 @@ class Tiling:
 
     def stages_beside(self, element_bytes: int, target: Target) -> int:
         """The stages that fit if the epilogue stages whole tiles of such elements."""
-        tiles_bytes = (1 + self.pingpong) * math.prod(self.threadblock[:2]) * element_bytes
+        tiles = 4 * self.consumers // self.tile_warps
+        tiles_bytes = tiles * math.prod(self.threadblock[:2]) * element_bytes
         planes_bytes = 2 * self.planes.size_bytes if self.planes else 0
         room_bytes = target.shared_bytes - tiles_bytes - 1024  # Barriers.
         if room_bytes < self.gathered_bytes:

@@ -4,6 +4,10 @@ from dataclasses import dataclass
 
 from gencore.core.errors import UnsupportedError
 
+# A cluster lies within one GPC. These sizes give cuOccupancyMaxActiveClusters's answers on an H100,
+# whose other 8 SMs take only clusters of one or two.
+_H100_GPC_SMS = (18, 18, 16, 16, 16, 16, 16, 8)
+
 
 @dataclass(frozen=True)
 class Target:
@@ -25,8 +29,9 @@ class Target:
 
     def clusters(self, blocks: int) -> int:
         """About how many clusters of so many blocks, one to an SM, run at once."""
-        # A cluster must lie within one GPC, and only pairs of SMs always do.
-        return max(1, (self.sm_count if blocks <= 2 else self.sm_count * 10 // 11) // blocks)
+        if blocks <= 2:
+            return max(1, self.sm_count // blocks)
+        return max(1, sum(sms // blocks for sms in _H100_GPC_SMS) * self.sm_count // 132)
 
 
 # Each architecture's SM count is that of a common card: it stands in when no GPU is at hand.

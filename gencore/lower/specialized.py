@@ -32,13 +32,17 @@ class Choice(NamedTuple):
     surcharge: float
     build: Callable[[], list[Launch]]
 
+    @property
+    def candidate(self) -> Candidate:
+        """With the estimate taken."""
+        return Candidate(self.estimate_ns() * (1 + self.surcharge), self.build)
+
 
 def candidates(
     product: Product, config: Config, target: Target, *, kernel_splits: bool = False
 ) -> list[Candidate]:
     """Every tiling and split that agrees with `config`."""
-    found = choices(product, config, target, kernel_splits=kernel_splits)
-    return [Candidate(each.estimate_ns() * (1 + each.surcharge), each.build) for each in found]
+    return [x.candidate for x in choices(product, config, target, kernel_splits=kernel_splits)]
 
 
 def splitting_candidates(product: Product, config: Config, target: Target) -> list[Candidate]:

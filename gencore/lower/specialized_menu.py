@@ -70,7 +70,7 @@ _PIECE_SHAPES: dict[DType, list[Shapes]] = {
     ],
 }
 _CLUSTERS: list[tuple[int, ...]] = [(1, 1), (2, 1), (1, 2)]
-_DIVIDERS = (2, 3, 4, 6, 8)
+_DIVIDERS = (2, 3, 4)
 _MOST_GATHERED_BYTES = 96 * 1024  # More takes longer than a trip through L2.
 
 
@@ -88,7 +88,7 @@ def divided(tiling: Tiling, tiles: int, steps: int, target: Target) -> list[Tili
     if tiling.cluster_blocks > 1:
         return []
     fitting = [n for n in _DIVIDERS if tiles <= target.clusters(n) and 2 * n <= steps]
-    found = (_divided(tiling, blocks) for blocks in fitting[-3:])
+    found = (_divided(tiling, blocks) for blocks in fitting)
     return [each for each in found if each.gathered_bytes <= _MOST_GATHERED_BYTES]
 
 

@@ -30,6 +30,7 @@ from gencore.lower.driver import can_reduce
 from gencore.lower.matrices import Matrices
 from gencore.lower.prepare import Preparation, prepare
 from gencore.lower.product import Candidate, Product
+from gencore.lower.specialized import Choice
 from gencore.lower.specialized_menu import Shapes
 from gencore.lower.tilings import legal
 
@@ -65,16 +66,21 @@ class _RowProduct(TapProduct):
         return Bound(Repair(len(true.windows)), arguments)
 
 
-def candidates(product: Product, config: Config, target: Target) -> Iterator[Candidate]:
+def candidates(product: Product, config: Config, target: Target) -> list[Candidate]:
     """Every folding, tiling and split that agrees with `config`."""
+    return [each.candidate for each in choices(product, config, target)]
+
+
+def choices(product: Product, config: Config, target: Target) -> list[Choice]:
+    """The same, before their estimates are taken."""
     geometry = geometry_of(product, config, "halo")
     if geometry is None:
-        return
-    found: list[Candidate] = []
+        return []
+    found: list[Choice] = []
     refusals = [_refusal(geometry, config, target)]
     for folded, line in _foldings(geometry, config) if refusals == [None] else ():
         try:
-            found += _candidates(product, folded, line, config, target)
+            found += _choices(product, folded, line, config, target)
         except UnsupportedError as refusal:
             refusals.append(refusal)
     if config.kernel and not found:
@@ -85,7 +91,7 @@ def candidates(product: Product, config: Config, target: Target) -> Iterator[Can
             f"The halo kernel cannot serve this {geometry.name}: {str(reason).rstrip('.')}. "
             'Use kernel="specialized" or "multistage".'
         )
-    yield from found
+    return found
 
 
 def _refusal(geometry: Geometry, config: Config, target: Target) -> UnsupportedError | None:
@@ -135,9 +141,9 @@ def _foldings(geometry: Geometry, config: Config) -> Iterator[tuple[Folded, int]
                 return
 
 
-def _candidates(
+def _choices(
     product: Product, folded: Folded, line: int, config: Config, target: Target
-) -> Iterator[Candidate]:
+) -> Iterator[Choice]:
     geometry, window = folded.geometry, folded.geometry.windows[-1]
     if window.stride > 1 or geometry.phases > 1 or window.taps > _MAX_ROW_TAPS:
         raise UnsupportedError(
@@ -169,8 +175,9 @@ def _candidates(
         for slices in split_k.slice_counts(
             packed, F32, tiles, steps, k, slots, 1 if folded.true else pinned, room_bytes
         ):
-            yield Candidate(
-                estimate_ns(folded, preparation, tiling, tiles, slices, target),
+            yield Choice(
+                functools.partial(estimate_ns, folded, preparation, tiling, tiles, slices, target),
+                0,
                 functools.partial(_launches, folded, preparation, tiling, slices, config, target),
             )
 
@@ -253,7 +260,7 @@ def _tilings(
     else:
         shapes = _tap_shapes(product, line)
     clusters = [(1, 1), (1, 2) if is_wgrad else (2, 1)]
-    choices = [
+    tried = [
         (threadblock, warp, tuple(cluster), pingpong, shifts, *[line] * is_wgrad)
         for threadblock, warp, pingpong in shapes
         for cluster in ([config.cluster] if config.cluster else clusters)
@@ -261,7 +268,7 @@ def _tilings(
     ]
     make = PixelHalo if is_wgrad else TapHalo
     layouts = (preparation.scheme, product.a.k_major, product.b.k_major)
-    return legal(functools.partial(make, *layouts), choices) if choices else []
+    return legal(functools.partial(make, *layouts), tried) if tried else []
 
 
 def _tap_shapes(product: Product, line: int) -> list[Shapes]:

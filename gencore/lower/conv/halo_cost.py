@@ -1,4 +1,4 @@
-"""How long the `halo` kernel takes, with constants fitted to measurements on an H100."""
+"""How long the `halo` kernel takes."""
 
 import math
 
@@ -13,9 +13,7 @@ from gencore.lower.conv.folding import Folded
 from gencore.lower.cost import slowest
 from gencore.lower.prepare import Preparation
 from gencore.lower.product import Product
-
-_CLOCKS_PER_NS = 1.7
-_NORM = 6
+from gencore.lower.rates import RATES
 
 
 def estimate_ns(
@@ -41,16 +39,17 @@ def estimate_ns(
     shared_clocks = (
         instructions * (16 + tiling.atom.n / 4) + sum(t.size_bytes for t in loaded) / 128
     )
-    mma_ns = max(instructions * tiling.atom.n / 2, shared_clocks) / _CLOCKS_PER_NS
-    l2_ns = blocks * sum(tile.size_bytes / tile.sharers for tile in loaded) / 7200
-    lines_ns = sum(tile.size_bytes / tile.line_bytes for tile in loaded) * 1.2
-    step_ns = slowest(_NORM, mma_ns, l2_ns, lines_ns) * (1.3 if stages < 3 and not keeps_b else 1)
+    mma_ns = max(instructions * tiling.atom.n / 2, shared_clocks) / RATES.halo_clocks
+    l2_ns = blocks * sum(tile.size_bytes / tile.sharers for tile in loaded) / RATES.halo_l2_bytes
+    lines_ns = sum(tile.size_bytes / tile.line_bytes for tile in loaded) * RATES.halo_line_ns
+    step_ns = slowest(RATES.halo_norm, mma_ns, l2_ns, lines_ns)
+    step_ns *= RATES.halo_shallow_factor if stages < 3 and not keeps_b else 1
     if keeps_b:  # The stages that it leaves may hold too few loads to keep memory busy.
         step_ns *= max(1, 40_000 / (200_000 - kept_bytes)) ** 0.5
     store_ns = _store_ns(product, tiling, slices)
     tile_ns = steps * step_ns + store_ns
     if tiling.pingpong:
-        turn_ns = steps * (step_ns + 12) + 130 + m * n / 60
+        turn_ns = steps * (step_ns + RATES.halo_step_ns) + RATES.halo_turn_ns + m * n / 60
         busy_ns = (waves - 1) * max(turn_ns, tile_ns / 2) + tile_ns
     else:
         busy_ns = waves * (steps * step_ns + store_ns / 1.3)
@@ -58,10 +57,11 @@ def estimate_ns(
     result = product.epilogue.leading_view
     result_bytes = math.prod(result.shape) * result.dtype.size_bytes
     moved_bytes = product.a.size_bytes + product.b.size_bytes + result_bytes
-    memory_ns = moved_bytes / min(2900, 40 * blocks)
+    memory_ns = moved_bytes / min(RATES.halo_memory_bytes, RATES.halo_block_bytes * blocks)
     gathers_ns = sum(1800 + gather.matrix.buffer.size_bytes / 1300 for gather in folded.gathers)
     around_ns = gathers_ns + preparation.estimate_ns + split_k.finish_ns(product, F32, slices)
-    return 1800 + 300 * (tiling.cluster_blocks > 1) + around_ns + slowest(_NORM, busy_ns, memory_ns)
+    start_ns = RATES.halo_start_ns + RATES.halo_cluster_ns * (tiling.cluster_blocks > 1)
+    return start_ns + around_ns + slowest(RATES.halo_norm, busy_ns, memory_ns)
 
 
 def _store_ns(product: Product, tiling: Tiling, slices: int) -> float:
@@ -69,9 +69,13 @@ def _store_ns(product: Product, tiling: Tiling, slices: int) -> float:
     epilogue, elements = product.epilogue, math.prod(tiling.threadblock[:2])
     is_strided = epilogue.leading_view.strides[-1] > 1
     if slices > 1:
-        return 300 + elements / 12
+        return 300 + elements / RATES.halo_partial_elements
     if piece := scattered_piece(epilogue):
-        return 600 + elements / 24 + elements / piece / (1.3 if is_strided else 6)
+        return (
+            RATES.halo_store_ns
+            + elements / RATES.halo_staged_elements
+            + elements / piece / (1.3 if is_strided else 6)
+        )
     if vector_width(epilogue) > 1:
         is_cramped = bool(epilogue.loads) and tiling.spare_registers < 128
         return 900 + elements / (3.5 if is_cramped else 10)

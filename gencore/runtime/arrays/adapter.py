@@ -38,9 +38,12 @@ class Adapter(abc.ABC):
         """Reads all that there is to know about an array."""
 
     def signature(self, array: Any, values: list[Any]) -> Hashable:
-        """Appends the address to `values`, and returns all else that a call depends on."""
+        """Returns all that a call depends on but the address.
+
+        To `values` it appends the address if the library is native, and else the description.
+        """
         described = self.describe(array)
-        values.append(described.address)
+        values.append(described)
         return self, replace(described, address=described.address % VECTOR_BYTES, owner=None)
 
     def matcher(self, arrays: tuple[Any, ...]) -> Matcher | None:

@@ -34,6 +34,8 @@ class _Jax(DLPack):
         # JAX arrays are row-major, so JAX gets the axes in memory's order and rearranges them.
         axes = range(len(array.shape))
         order = sorted(axes, key=lambda axis: -array.strides_bytes[axis])
+        if order == [*axes]:
+            return super().adopt(array, like)
         stored = TensorSpec((array.shape[axis] for axis in order), array.dtype)
         result = super().adopt(Array.of(stored, array.address, array.ordinal, array.owner), like)
         return result.transpose([*map(order.index, axes)])
