@@ -13,6 +13,8 @@ from gencore.kernel.params import Argument
 from gencore.kernel.tensor_map import TensorMap, as_copied, tma_can_address
 from gencore.ops.epilogue import Epilogue, Load
 
+_LARGEST_CACHED_BYTES = 40 * 2**20  # Of an output that the next kernel could still find in L2.
+
 
 @dataclass(frozen=True)
 class FragmentDriver:
@@ -32,6 +34,8 @@ class FragmentDriver:
     buffers: int = 2
     stages_tile: bool = False
     staged_input: Access | None = None
+    column_vectors: tuple[str, ...] = ()  # Inputs that wait in registers (held_vectors.cuh.j2).
+    row_vectors: tuple[str, ...] = ()
 
     @property
     def headers(self) -> tuple[str, ...]:
@@ -169,10 +173,11 @@ def fragment_driver(
         return None
     if piece:
         driver = replace(driver, piece=piece, runs_down=_runs_down(out), buffers=1)
-        return driver, *describe(epilogue, sum_dtype, width)
+        return _with_inputs(driver, *describe(epilogue, sum_dtype, width))
     if realigns:
         driver = replace(driver, buffers=next(n for n in (2, 3, 1) if driver.strip_chunks % n == 0))
-        return (driver, *describe(epilogue, sum_dtype, width)) if out.dtype.size_bytes > 1 else None
+        found = _with_inputs(driver, *describe(epilogue, sum_dtype, width))
+        return found if out.dtype.size_bytes > 1 else None
     staged = next(iter(_large_inputs(epilogue)), None)
     stores_itself = epilogue.triangle is not None
     spec, arguments = describe(
@@ -183,5 +188,22 @@ def fragment_driver(
     if staged:
         meaning = "the epilogue's large input"
         arguments.append(params.tensor_map("staged_map", driver.tensor_map(staged.view), meaning))
-    access = next((each for each in spec.inputs if each.is_staged), None)
-    return replace(driver, stages_tile=stages_tile, staged_input=access), spec, arguments
+    outlasts = math.prod(out.shape) * out.dtype.size_bytes > _LARGEST_CACHED_BYTES
+    arguments.append(params.integer("out0_passes", outlasts, "1 if L2 need not keep the output"))
+    return _with_inputs(replace(driver, stages_tile=stages_tile), spec, arguments)
+
+
+def _with_inputs(
+    driver: FragmentDriver, spec: EpilogueSpec, arguments: list[Argument]
+) -> tuple[FragmentDriver, EpilogueSpec, list[Argument]]:
+    """Tells the driver how each input reaches it."""
+    small = [each for each in spec.inputs if not each.is_staged]
+    equal = [each for each in small if each.columns == "kEqual"]
+    driver = replace(
+        driver,
+        staged_input=next((each for each in spec.inputs if each.is_staged), None),
+        column_vectors=tuple(each.name for each in small if each not in equal),
+        # With more axes, one that is equal along the last may still change with the columns.
+        row_vectors=tuple(each.name for each in equal if spec.rank == 5 or not each.has_rows),
+    )
+    return driver, spec, arguments

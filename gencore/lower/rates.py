@@ -17,7 +17,9 @@ class Rates:
     latency_ns: float = 408  # Of a load, which the other stages must cover.
     product_bytes: float = 7400  # m * n * the bytes along k.
     narrow_columns: float = 56.2  # What reading A costs an instruction, in columns of B.
-    planes_factor: float = 1.08  # For products of packed planes.
+    planes_factor: float = 1.08  # For products of packed planes,
+    wide_planes_factor: float = 1.12  # and in instructions of more than 128 columns.
+    window_line_ns: float = 2  # TMA's time for a pixel of an im2col load.
     split_product_bytes: float = 9220  # As product_bytes, for planes that the kernel makes.
     split_rows_ns: float = 444  # A warpgroup's time for a strip's step, beside its products.
     split_columns_ns: float = 229  # Of the splitters: once, and again for each 64 columns.

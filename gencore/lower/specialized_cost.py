@@ -139,6 +139,10 @@ class Estimator(ProductCost):
         landing_bytes = sum(t.size_bytes * (128 // t.line_bytes - 1) / t.sharers for t in short)
         inside_bytes, fetched_bytes, straddling_bytes = self._step_bytes(tiling)
         landing_bytes += inside_bytes + RATES.straddling_landing * straddling_bytes
+        pairs = ((self._product.a, tiling.a), (self._product.b, tiling.b))
+        window_lines = sum(
+            t.size_bytes / t.line_bytes / t.sharers for x, t in pairs if x.is_implicit
+        )
         mma_ns = _multiply_ns(tiling) + fetched_bytes / RATES.powered_bytes
         mma_ns += RATES.a_multicast_ns * (tiling.a.sharers > 1)
         mma_ns += RATES.b_multicast_ns * (tiling.b.sharers > 1)
@@ -149,6 +153,7 @@ class Estimator(ProductCost):
             mma_ns,
             landing_bytes / RATES.landing_bytes,
             RATES.latency_ns / (stages - 1),
+            window_lines * RATES.window_line_ns,
         )
 
     def _store_ns(self, tiling: Tiling, elements: float, slices: int) -> float:
@@ -191,7 +196,8 @@ def _multiply_ns(tiling: Tiling) -> float:
     mma_ns = len(scheme.products) * m * n * k * scheme.a.size_bytes / RATES.product_bytes
     columns = tiling.warp[1] if scheme.planes > 1 else atom.n
     mma_ns *= slowest(RATES.step_norm, 1, (RATES.narrow_columns + columns) / (2 * columns))
-    mma_ns *= RATES.planes_factor if scheme.planes > 1 else 1
+    if scheme.planes > 1:
+        mma_ns *= RATES.planes_factor if atom.n <= 128 else RATES.wide_planes_factor
     mma_ns += RATES.transposing_ns * (3 if is_alone else 1) * atom.a_is_in_registers
     promotions_ns = scheme.promoted * RATES.promotion_ns * m * n / (ATOM_M * atom.n)
     return mma_ns + is_alone * (RATES.step_ns + promotions_ns)
