@@ -11,8 +11,8 @@ from typing import ClassVar
 
 from gencore.core.arithmetic import round_up
 from gencore.kernel.config import KernelName
-from gencore.kernel.specialized import Tiling
 from gencore.kernel.tensor_map import MAX_BOX, MAX_IM2COL_PIXELS
+from gencore.kernel.tiling import Tiling
 from gencore.kernel.wgmma import SWIZZLE_ROWS, Atom, OperandTile
 
 

@@ -7,8 +7,8 @@ from typing import ClassVar
 from gencore.core.dtypes import BF16
 from gencore.core.tensor import CACHE_LINE_BYTES
 from gencore.kernel.config import KernelName
-from gencore.kernel.specialized import WGMMA_HEADERS, Registers, Tiling
 from gencore.kernel.tensor_map import MAX_BOX
+from gencore.kernel.tiling import WGMMA_HEADERS, Registers, Tiling
 from gencore.kernel.wgmma import ATOM_M, Atom, OperandTile, Scheme
 
 _PIECES = ("include/swizzle.cuh", "include/pieces.cuh")

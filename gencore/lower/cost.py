@@ -8,6 +8,7 @@ from gencore.kernel.epilogue import instructions
 from gencore.kernel.target import Target
 from gencore.lower.product import Product
 from gencore.lower.rates import RATES
+from gencore.ops.epilogue import Epilogue
 
 _INSTRUCTIONS_PER_NS = 130  # Of an epilogue's arithmetic, on one SM.
 _HIDDEN = 4  # Instructions for each element that the rates of storing already cover.
@@ -17,6 +18,11 @@ def slowest(norm: float, *times_ns: float) -> float:
     """The longest of some times, and more the closer the others come to it."""
     longest = max(times_ns)  # Keeps the powers in range.
     return longest * float(sum([(time / longest) ** norm for time in times_ns]) ** (1 / norm))
+
+
+def arithmetic_ns(epilogue: Epilogue) -> float:
+    """What an element's arithmetic takes of an SM."""
+    return max(0, instructions(epilogue) - _HIDDEN) / _INSTRUCTIONS_PER_NS
 
 
 class ProductCost:
@@ -34,7 +40,7 @@ class ProductCost:
         triangle = epilogue.triangle
         self._sides = 2 if triangle and triangle.mirror else 1
         self._outputs = math.prod(epilogue.shape) * (self._sides / 2 if triangle else 1)
-        self._arithmetic_ns = max(0, instructions(epilogue) - _HIDDEN) / _INSTRUCTIONS_PER_NS
+        self._arithmetic_ns = arithmetic_ns(epilogue)
 
     def _memory_ns(self, rows: int, columns: int, slices: int, busy_sms: int) -> float:
         """The traffic to and from memory, for tiles of `rows` x `columns`."""

@@ -8,8 +8,8 @@ from gencore.kernel.epilogue import EpilogueSpec
 from gencore.kernel.launch import Launch
 from gencore.kernel.params import Argument
 from gencore.kernel.partials import Coverage
-from gencore.kernel.specialized import Tiling
 from gencore.kernel.target import Target
+from gencore.kernel.tiling import Tiling
 from gencore.lower.product import Product
 from gencore.lower.reduce import finish
 

@@ -11,8 +11,8 @@ from gencore.core.tensor import View
 from gencore.kernel.launch import Launch
 from gencore.kernel.pack import PLANES, Encoding
 from gencore.kernel.register_tilings import DoubleTiling, SplitTiling, TransposingTiling
-from gencore.kernel.specialized import Tiling
 from gencore.kernel.target import Target
+from gencore.kernel.tiling import Tiling
 from gencore.kernel.wgmma import Scheme
 from gencore.lower import scaling
 from gencore.lower.matrices import Matrices

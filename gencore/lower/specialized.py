@@ -11,8 +11,9 @@ from gencore.kernel.config import Config
 from gencore.kernel.fragment_driver import fragment_driver, runs_on_staged_tile
 from gencore.kernel.launch import Launch
 from gencore.kernel.register_tilings import SplitTiling, TransposingTiling
-from gencore.kernel.specialized import SpecializedSpec, Tiling
+from gencore.kernel.specialized import SpecializedSpec
 from gencore.kernel.target import Target
+from gencore.kernel.tiling import Tiling
 from gencore.lower import multistage, specialized_menu, split_k, stream_k
 from gencore.lower.driver import rows_driver, stages_beside_tile, with_finish
 from gencore.lower.prepare import Preparation, TilingType, prepare

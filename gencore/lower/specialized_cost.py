@@ -10,8 +10,8 @@ from gencore.kernel.fragment_driver import (
     tma_can_store,
 )
 from gencore.kernel.register_tilings import DoubleTiling
-from gencore.kernel.specialized import Tiling
 from gencore.kernel.target import Target
+from gencore.kernel.tiling import Tiling
 from gencore.kernel.wgmma import ATOM_M
 from gencore.lower.cost import ProductCost, slowest
 from gencore.lower.driver import stages_beside_tile
@@ -106,7 +106,8 @@ class Estimator(ProductCost):
         if (blocks := tiling.cluster_k) > 1:
             share = 1 - RATES.spread_share * (1 - 1 / blocks)
             gathering_ns = RATES.gather_ns + tiling.gathered_bytes / RATES.gather_bytes
-            store_ns = store_ns * share + gathering_ns + blocks * RATES.gather_block_ns
+            gathering_ns += blocks * RATES.gather_block_ns
+            store_ns = store_ns * (1 if self._product.epilogue.reductions else share) + gathering_ns
             arithmetic_ns /= min(blocks, tiling.tile_warps / 4)
         return store_ns + _PHASE_NS * (self._occupancy < 1), arithmetic_ns
 
@@ -167,7 +168,8 @@ class Estimator(ProductCost):
         ):
             return size_bytes / RATES.staged_bytes
         # With its inputs in registers and every warp at work, the general driver is as quick.
-        is_ahead = self._has_full_input and not tiling.pingpong and tiling.spare_registers >= 96
+        is_roomy = not tiling.pingpong and tiling.spare_registers >= 96
+        is_ahead = self._has_full_input and (is_roomy or tiling.fragments.registers <= 16)
         if self._by_tma or is_ahead or not (is_whole or self._product.epilogue.triangle):
             return size_bytes / RATES.store_bytes
         if self._piece:

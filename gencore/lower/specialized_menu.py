@@ -7,8 +7,8 @@ from dataclasses import replace
 from gencore.core.dtypes import C64, C128, F32, F64, DType
 from gencore.kernel.config import Config
 from gencore.kernel.register_tilings import DoubleTiling, SplitTiling
-from gencore.kernel.specialized import Tiling
 from gencore.kernel.target import Target
+from gencore.kernel.tiling import Tiling
 from gencore.kernel.wgmma import ATOM_M, Scheme
 from gencore.lower.prepare import Preparation, TilingType
 from gencore.lower.product import Product
@@ -102,15 +102,13 @@ def surcharge(tiling: Tiling, product: Product, *, streams: bool) -> float:
 
     Without it, a run of new shapes would go on compiling near ties.
     """
-    is_clustered = tiling.cluster_blocks > 1
     if product.a.is_implicit or product.b.is_implicit or product.a.dtype.size_bytes > 2:
-        return 0.01 * streams
-    streaming = streams * (0.025 if is_clustered else 0.12)
-    three = 0.025 * (tiling.consumers == 3) * tiling.cluster_blocks
+        return 0.01 * (streams or tiling.cluster_k > 1)
+    is_clustered = tiling.cluster_blocks > 1
+    is_small = tiling.sums_bytes < 2**17 or tiling.cluster_k > 1
     return (
-        streaming
-        + three
-        + 0.02 * (is_clustered and tiling.sums_bytes < 2**17)
+        streams * (0.025 if is_clustered else 0.12)
+        + 0.02 * (is_clustered and is_small)
         + 0.05 * (tiling.cluster[1] > 1)
     )
 

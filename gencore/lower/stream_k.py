@@ -9,7 +9,7 @@ from gencore.core.tensor import TensorSpec, View
 from gencore.kernel import params
 from gencore.kernel.config import Config
 from gencore.kernel.params import MAX_INDEX, Argument
-from gencore.kernel.specialized import Tiling
+from gencore.kernel.tiling import Tiling
 from gencore.lower.product import Product
 from gencore.lower.split_k import MAX_S32_TERMS
 

@@ -14,9 +14,9 @@ from gencore.kernel.convolution import Repair
 from gencore.kernel.halo import PixelHalo, TapHalo
 from gencore.kernel.launch import Launch
 from gencore.kernel.parts import Bound
-from gencore.kernel.specialized import Tiling
 from gencore.kernel.target import Target
 from gencore.kernel.tensor_map import MAX_BOX, MAX_IM2COL_STRIDE
+from gencore.kernel.tiling import Tiling
 from gencore.kernel.wgmma import OperandTile
 from gencore.lower import specialized, specialized_menu, split_k
 from gencore.lower.conv import folding

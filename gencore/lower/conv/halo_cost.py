@@ -6,11 +6,11 @@ from gencore.core.arithmetic import ceil_div
 from gencore.core.dtypes import F32
 from gencore.kernel.epilogue import vector_width
 from gencore.kernel.fragment_driver import scattered_piece
-from gencore.kernel.specialized import Tiling
 from gencore.kernel.target import Target
+from gencore.kernel.tiling import Tiling
 from gencore.lower import split_k
 from gencore.lower.conv.folding import Folded
-from gencore.lower.cost import slowest
+from gencore.lower.cost import arithmetic_ns, slowest
 from gencore.lower.prepare import Preparation
 from gencore.lower.product import Product
 from gencore.lower.rates import RATES
@@ -47,6 +47,7 @@ def estimate_ns(
     if keeps_b:  # The stages that it leaves may hold too few loads to keep memory busy.
         step_ns *= max(1, 40_000 / (200_000 - kept_bytes)) ** 0.5
     store_ns = _store_ns(product, tiling, slices)
+    store_ns += m * n * arithmetic_ns(product.epilogue) * (slices == 1)
     tile_ns = steps * step_ns + store_ns
     if tiling.pingpong:
         turn_ns = steps * (step_ns + RATES.halo_step_ns) + RATES.halo_turn_ns + m * n / 60
