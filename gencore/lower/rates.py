@@ -24,10 +24,10 @@ class Rates:
     split_rows_ns: float = 422  # A warpgroup's time for a strip's step, beside its products.
     split_columns_ns: float = 202  # Of the splitters: once, and again for each 64 columns.
     split_norm: float = 2.27
-    fed_double_products: float = 304  # float64 multiplications, from stages that TMA fills.
-    double_read_bytes: float = 291
+    fed_double_products: float = 290  # float64 multiplications, from stages that TMA fills.
+    double_read_bytes: float = 250
     double_norm: float = 7.73
-    double_step_ns: float = 103
+    double_step_ns: float = 70
     hand_over_ns: float = 1120  # Stream-K: a cluster stores its sums and raises its flags.
     hand_over_bytes: float = 22.8
     collect_ns: float = 327  # Another reads them.

@@ -103,13 +103,14 @@ def surcharge(tiling: Tiling, product: Product, *, streams: bool) -> float:
     Without it, a run of new shapes would go on compiling near ties.
     """
     if product.a.is_implicit or product.b.is_implicit or product.a.dtype.size_bytes > 2:
-        return 0.01 * (streams or tiling.cluster_k > 1)
+        return 0.015 * streams
     is_clustered = tiling.cluster_blocks > 1
-    is_small = tiling.sums_bytes < 2**17 or tiling.cluster_k > 1
     return (
         streams * (0.025 if is_clustered else 0.12)
-        + 0.02 * (is_clustered and is_small)
+        + 0.025 * (tiling.consumers == 3) * tiling.cluster_blocks
         + 0.05 * (tiling.cluster[1] > 1)
+        + 0.02 * (tiling.cluster_k > 1 or (is_clustered and tiling.sums_bytes <= 2**15))
+        + 0.03 * (is_clustered and product.epilogue.triangle is not None and not streams)
     )
 
 
