@@ -14,6 +14,7 @@ from gencore.kernel.tensor_map import TensorMap, as_copied, tma_can_address
 from gencore.ops.epilogue import Epilogue, Load
 
 _LARGEST_CACHED_BYTES = 40 * 2**20  # Of an output that the next kernel could still find in L2.
+_EVICT_NORMAL, _EVICT_FIRST = 0x100 << 52, 0x12F << 52  # L2 policies, as CUTLASS encodes them.
 
 
 @dataclass(frozen=True)
@@ -188,8 +189,9 @@ def fragment_driver(
     if staged:
         meaning = "the epilogue's large input"
         arguments.append(params.tensor_map("staged_map", driver.tensor_map(staged.view), meaning))
-    outlasts = math.prod(out.shape) * out.dtype.size_bytes > _LARGEST_CACHED_BYTES
-    arguments.append(params.integer("out0_passes", outlasts, "1 if L2 need not keep the output"))
+    is_cached = math.prod(out.shape) * out.dtype.size_bytes <= _LARGEST_CACHED_BYTES
+    policy = _EVICT_NORMAL if is_cached else _EVICT_FIRST
+    arguments.append(params.long("out0_policy", policy, "how long L2 keeps the output"))
     return _with_inputs(replace(driver, stages_tile=stages_tile), spec, arguments)
 
 

@@ -23,13 +23,10 @@ GC_DEVICE void tma_load(u32 to, const TensorMap& map, const int (&at)[5], u32 ba
 GC_DEVICE void prefetch_bytes(const void* from, u32 bytes) {
   asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(from), "r"(bytes) : "memory");
 }
-// If it `passes`, L2 evicts it first. A long run of such stores reaches memory sooner.
-GC_DEVICE void tma_store(const TensorMap& map, const int (&at)[5], u32 from, bool passes = false) {
-  u64 first, normal;
-  asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(first));
-  asm("createpolicy.fractional.L2::evict_normal.b64 %0;" : "=l"(normal));
+// `policy` tells L2 how long to keep it. The default is evict_normal, as CUTLASS encodes it.
+GC_DEVICE void tma_store(const TensorMap& map, const int (&at)[5], u32 from, u64 policy = 1ull << 60) {
   asm volatile("cp.async.bulk.tensor.5d.global.shared::cta.bulk_group.L2::cache_hint [%0, {%1, %2, %3, %4, %5}], [%6], %7;"
-               ::"l"(&map), "r"(at[0]), "r"(at[1]), "r"(at[2]), "r"(at[3]), "r"(at[4]), "r"(from), "l"(passes ? first : normal) : "memory");
+               ::"l"(&map), "r"(at[0]), "r"(at[1]), "r"(at[2]), "r"(at[3]), "r"(at[4]), "r"(from), "l"(policy) : "memory");
 }
 GC_DEVICE void tma_store_commit() { asm volatile("cp.async.bulk.commit_group;" ::: "memory"); }
 // Returns once all but this thread's last kPending groups of stores have read their shared memory.

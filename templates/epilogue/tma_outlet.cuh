@@ -15,7 +15,7 @@ struct Outlet {
     sync_warp();
     if (elect_lane()) {
       const int column = first_column + chunk * kChunkFragments * 8;
-      tma_store(params.out0_map, {column, row, work.batch[1], work.batch[0], work.slice}, staging + buffer * kChunkBytes, params.out0_passes);
+      tma_store(params.out0_map, {column, row, work.batch[1], work.batch[0], work.slice}, staging + buffer * kChunkBytes, params.out0_policy);
       tma_store_commit();
     }
     buffer = buffer + 1 == kBuffers ? 0 : buffer + 1;

@@ -109,7 +109,7 @@ void emulator::tma_load(u32 to, const TensorMap& opaque, const int* at, const u1
   }
 }
 
-void tma_store(const TensorMap& map, const int (&at)[5], u32 from, bool) {
+void tma_store(const TensorMap& map, const int (&at)[5], u32 from, u64) {
   const char* name = "tma_store";
   for (int coordinate : at) {
     if (coordinate < 0) fault("tma_store has the negative coordinate %d, which only a load may have", coordinate);

@@ -19,7 +19,7 @@ void tma_load(u32 to, const TensorMap& map, const int (&at)[5], u32 barrier, u16
   emulator::tma_load(to, map, at, nullptr, 0, barrier, kMulticast, blocks);
 }
 inline void prefetch_bytes(const void*, u32) {}
-void tma_store(const TensorMap& map, const int (&at)[5], u32 from, bool passes = false);
+void tma_store(const TensorMap& map, const int (&at)[5], u32 from, u64 policy = 0);
 void tma_store_commit();
 template <int kPending>
 void tma_store_wait() { emulator::tma_store_wait(kPending); }
