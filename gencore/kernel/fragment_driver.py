@@ -11,7 +11,7 @@ from gencore.kernel.drivers import STRIP_ROWS, Fragments
 from gencore.kernel.epilogue import Access, EpilogueSpec, describe
 from gencore.kernel.params import Argument
 from gencore.kernel.tensor_map import TensorMap, as_copied, tma_can_address
-from gencore.ops.epilogue import Epilogue, Load
+from gencore.ops.epilogue import Epilogue, Load, Side
 
 _LARGEST_CACHED_BYTES = 40 * 2**20  # Of an output that the next kernel could still find in L2.
 _EVICT_NORMAL, _EVICT_FIRST = 0x100 << 52, 0x12F << 52  # L2 policies, as CUTLASS encodes them.
@@ -168,7 +168,7 @@ def fragment_driver(
     piece = scattered_piece(epilogue)
     realigns = not piece and (is_shifted or not _tma_can_write(out))
     splits_pairs = out.shape[-1] % 2 and any(view.strides[-1] for view in others)
-    width = 1 if splits_pairs or epilogue.triangle else 2
+    width = 1 if splits_pairs or any(isinstance(step, Side) for step in epilogue.steps) else 2
     driver = FragmentDriver(fragments, out.dtype.size_bytes, realigns, width)
     if driver.line_bytes < (128 if realigns else VECTOR_BYTES):
         return None

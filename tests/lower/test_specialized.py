@@ -3,6 +3,7 @@ import pytest
 
 import gencore as gc
 from gencore.emulator import Emulator
+from gencore.runtime.nvrtc import compile_kernel
 
 
 def plan(m=4096, n=4096, k=4096, dtype="bfloat16", arch="sm_90a", **fields):
@@ -94,3 +95,10 @@ def test_ping_pong_survives_slices_without_steps(seed):
     config = gc.Config(threadblock=(64, 32, 32), cluster=(1, 1), schedule="pingpong", split_k=17)
     emulator = Emulator(sm_count=1, seed=seed, completion="random")
     assert (gc.gemm(a, a[:64].T, config=config, device=emulator) == 8).all()
+
+
+def test_a_bare_16_bit_triangle_leaves_its_products_asynchronous():
+    a, out = gc.TensorSpec((1024, 512), "bfloat16"), gc.TensorSpec((1024, 1024), "bfloat16")
+    config = gc.Config(threadblock=(128, 128, 64), stages=4)
+    (launch,) = gc.plan(gc.syrk, a, out=out, config=config, arch="sm_90a").launches
+    assert compile_kernel(launch.source, "sm_90a").notices == ()
