@@ -1,7 +1,7 @@
 """The `specialized` kernel: its parts, and how they share its memory."""
 
 from dataclasses import dataclass, replace
-from typing import ClassVar, Self
+from typing import ClassVar, Literal, Self
 
 from gencore.core.arithmetic import round_up
 from gencore.core.errors import UnsupportedError
@@ -16,6 +16,7 @@ from gencore.kernel.tiling import Registers, Tiling
 _WARPGROUP_THREADS = 128
 _USEFUL_STAGES = 16
 _BARRIER_BYTES = 8
+Operand = Literal["A", "B"]
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ class SpecializedSpec:
     repair: Part | None
     streams: bool
     is_shifted: bool  # Whether A is loaded from before its rows' starts (load/tma_shifted.cuh).
+    paired: Operand | None  # What a cluster of two shares where it can (schedule/pairs.cuh.j2).
     stages: int = 2
     kept_steps: int = 0  # Unless 0, B stays in shared memory, outside the stages, for all steps.
 

@@ -110,22 +110,26 @@ class Product:
         """Steps along K for one tile of the output, all slices together."""
         return ceil_div(self.a.depth, tile_k) * len(self.a.segments)
 
-    def tiles(self, rows: int, columns: int) -> int:
-        """Tiles of this shape in one slice."""
+    def tiles(self, rows: int, columns: int, run: int = 1) -> int:
+        """Tiles of this shape in one slice, or the runs of so many within each matrix."""
         count = schedule.matrix_tiles(
             self.rows, self.columns, rows, columns, self.epilogue.triangle
         )
-        return count * math.prod(self.batches)
+        return ceil_div(count, run) * math.prod(self.batches)
 
-    def scheduler(self, rows: int, columns: int, tile_k: int) -> Bound:
-        """Defines `Work` and `Scheduler::work(params, item)`, for `params.items` items."""
+    def scheduler(self, rows: int, columns: int, tile_k: int, run: int = 1) -> Bound:
+        """Defines `Work` and `Scheduler::work(params, tile)`. An item is `run` tiles."""
         matrix = (self.rows, self.columns, rows, columns, self.epilogue.triangle)
-        (part, arguments), tiles = schedule.order(*matrix), schedule.matrix_tiles(*matrix)
+        (part, arguments), tiles = schedule.order(*matrix, run), schedule.matrix_tiles(*matrix)
         slice_steps, long_slices = divmod(self.steps(tile_k), self.slices)
+        items = self.tiles(rows, columns, run) * self.slices
+        if run > 1:
+            params.check_index("the number of tiles", items * run)
+            arguments += [
+                params.divisor("matrix_pairs", ceil_div(tiles, run), "pairs in one matrix")
+            ]
         arguments += [
-            params.integer(
-                "items", tiles * math.prod(self.batches) * self.slices, "the number of tiles"
-            ),
+            params.integer("items", items, "the number of tiles, or of their pairs"),
             params.divisor("matrix_tiles", tiles, "tiles in one matrix"),
             params.divisor("batches", self.batches, "the batch axes"),
             params.integer("slice_steps", slice_steps, "steps along K in a slice"),

@@ -2,7 +2,7 @@
 
 import functools
 
-from gencore.core.arithmetic import ceil_div
+from gencore.core.arithmetic import ceil_div, round_up
 from gencore.kernel import params
 from gencore.kernel.params import MAX_INDEX, Argument
 from gencore.kernel.parts import Part, RasterScheduler, TriangleScheduler
@@ -21,13 +21,14 @@ def matrix_tiles(m: int, n: int, rows: int, columns: int, triangle: Triangle | N
 
 
 def order(
-    m: int, n: int, rows: int, columns: int, triangle: Triangle | None
+    m: int, n: int, rows: int, columns: int, triangle: Triangle | None, run: int
 ) -> tuple[Part, list[Argument]]:
-    """The scheduler and its arguments."""
+    """The scheduler and its arguments. A full band is a multiple of `run` tiles high."""
     if triangle is not None:
         down, across = (columns, rows) if triangle.upper else (rows, columns)
         count = ceil_div(n, down)
-        height = min(count, max(ceil_div(_BAND_ROWS, down), ceil_div(count, _TRIANGLE_BANDS)))
+        height = max(ceil_div(_BAND_ROWS, down), ceil_div(count, _TRIANGLE_BANDS))
+        height = min(count, round_up(height, run))
         starts = [
             _triangle_tiles(top * down, down, across) if top < count else MAX_INDEX
             for top in range(0, _TRIANGLE_BANDS * height, height)
@@ -37,6 +38,7 @@ def order(
     down, across = ceil_div(m, rows), ceil_div(n, columns)
     # When a band would span the whole width anyway, going across first reads A once, in order.
     height = 1 if n <= _BAND_ROWS else ceil_div(down, max(1, round(m / _BAND_ROWS)))
+    height = min(down, round_up(height, run))
     return RasterScheduler(rows, columns), [
         params.divisor("band_tiles", height * across, "tiles in a full band"),
         params.integer("last_tile_column", across - 1, "columns of tiles, less one"),

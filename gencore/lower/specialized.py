@@ -15,6 +15,7 @@ from gencore.kernel.specialized import SpecializedSpec
 from gencore.kernel.target import Target
 from gencore.kernel.tiling import Tiling
 from gencore.lower import multistage, specialized_menu, split_k, stream_k
+from gencore.lower.clusters import cover
 from gencore.lower.driver import rows_driver, stages_beside_tile, with_finish
 from gencore.lower.prepare import Preparation, TilingType, prepare
 from gencore.lower.product import Candidate, Product
@@ -117,7 +118,7 @@ def _choices(
         if product.is_shifted and tiling.warp[1] != tiling.threadblock[1]:
             continue  # One warpgroup would clear the leads of rows that another is reading.
         tile_k = tiling.threadblock[2]
-        tiles = packed.tiles(*_cluster_tile(tiling, sum_dtype))
+        tiles = cover(packed, tiling, sum_dtype).items(packed)
         steps, slots = packed.steps(tile_k), target.clusters(tiling.cluster_blocks)
         counts = split_k.slice_counts(
             packed, sum_dtype, tiles, steps, tile_k, slots, config.split_k, room_bytes
@@ -129,15 +130,6 @@ def _choices(
         if not (config.cluster or config.split_k) and counts[0] == 1:
             divided = specialized_menu.divided(tiling, tiles, steps, target)
             yield from (choice(each, tiles, steps, 1, None) for each in divided)
-
-
-def _cluster_tile(tiling: Tiling, sum_dtype: DType) -> tuple[int, int]:
-    """Rows and columns of the output that one cluster computes."""
-    (m, n, _), (cluster_m, cluster_n, *_) = tiling.threadblock, tiling.cluster
-    return (
-        m * cluster_m,
-        n * cluster_n * tiling.scheme.accumulator.size_bytes // sum_dtype.size_bytes,
-    )
 
 
 def launches(
@@ -178,15 +170,15 @@ def _launch(
     stages: int | None,
     target: Target,
 ) -> Launch:
-    tile_k, (rows, columns) = tiling.threadblock[2], _cluster_tile(tiling, sum_dtype)
+    tile_k, covered = tiling.threadblock[2], cover(product, tiling, sum_dtype)
     scheduler, walk, a_loader, b_loader, output_map = parts = (
-        product.scheduler(rows, columns, tile_k),
+        product.scheduler(covered.rows, covered.columns, tile_k, covered.run),
         product.walk(tile_k),
         product.a.tma_loader("a", tiling.a),
         product.b.tma_loader("b", tiling.b),
         product.output_map(),
     )
-    items = product.tiles(rows, columns) * product.slices
+    items = covered.items(product) * product.slices
     slots = items if tiling.cluster_k > 1 else target.clusters(tiling.cluster_blocks)
     blocks = min(max(items, stream.clusters if stream else 0), slots) * tiling.cluster_blocks
     fragments, warps = tiling.fragments, 4 * tiling.consumers
@@ -203,7 +195,8 @@ def _launch(
     ) or rows_driver(product, fragments, sum_dtype, blocks, warps, *registers)
     guard, guard_arguments = product.guard()
     repair = product.repair()
-    b_period = product.b_period(columns, tile_k, blocks) if tiling.cluster_blocks == 1 else 0
+    is_alone = tiling.cluster_blocks == 1
+    b_period = product.b_period(covered.columns, tile_k, blocks) if is_alone else 0
     spec = SpecializedSpec(
         label,
         tiling,
@@ -218,6 +211,7 @@ def _launch(
         repair and repair.part,
         stream is not None,
         product.is_shifted,
+        covered.paired,
     ).fitted(stages, b_period, target)
     arguments = (
         [argument for part in parts for argument in part.arguments] + arguments + guard_arguments

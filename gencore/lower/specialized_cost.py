@@ -13,6 +13,7 @@ from gencore.kernel.register_tilings import DoubleTiling
 from gencore.kernel.target import Target
 from gencore.kernel.tiling import Tiling
 from gencore.kernel.wgmma import ATOM_M
+from gencore.lower.clusters import cover
 from gencore.lower.cost import ProductCost, slowest
 from gencore.lower.driver import stages_beside_tile
 from gencore.lower.product import Product
@@ -117,7 +118,9 @@ class Estimator(ProductCost):
         columns = tiling.sums_bytes / self._sum_bytes / rows
         a_bytes = a.size_bytes * min(1, self._product.rows / rows)
         b_bytes = b.size_bytes * min(1, self._product.columns / columns)
-        a_share, b_share = a_bytes / a.sharers, b_bytes / b.sharers
+        lone = cover(self._product, tiling, self._sum_dtype).lone_share(self._product)
+        a_share = a_bytes * (lone + (1 - lone) / a.sharers)
+        b_share = b_bytes * (lone + (1 - lone) / b.sharers)
         straddling = a_share * self._straddling[0] + b_share * self._straddling[1]
         return a_bytes + b_bytes, a_share + b_share, straddling
 

@@ -17,6 +17,7 @@ from gencore.lower.tilings import legal
 # (m, n, lines along k, schedule). Few enough that a stream of new shapes soon stops compiling.
 _TILES = (
     (128, 256, 1, "cooperative"),
+    (128, 224, 1, "cooperative"),
     (128, 192, 1, "cooperative"),
     (128, 160, 1, "cooperative"),
     (128, 128, 1, "cooperative"),
@@ -108,9 +109,9 @@ def surcharge(tiling: Tiling, product: Product, *, streams: bool) -> float:
     return (
         streams * (0.025 if is_clustered else 0.12)
         + 0.025 * (tiling.consumers == 3) * tiling.cluster_blocks
-        + 0.05 * (tiling.cluster[1] > 1)
+        + 0.05 * (tiling.cluster[1] > 1 and not (product.is_shifted or product.epilogue.triangle))
         + 0.02 * (tiling.cluster_k > 1 or (is_clustered and tiling.sums_bytes <= 2**15))
-        + 0.03 * (is_clustered and product.epilogue.triangle is not None and not streams)
+        + 0.02 * (tiling.threadblock[1] == 224)
     )
 
 

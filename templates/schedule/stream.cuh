@@ -11,11 +11,11 @@ struct Exchange {
   }
 
   // All of `item`, if that is not streamed. Otherwise the run's part of its last tile, which it takes off.
-  static GC_DEVICE Work next_work(const Params& params, int item, int begin, int& end) {
+  static GC_DEVICE Item next_work(const Params& params, int item, int begin, int& end) {
     int tile = larger(end - 1, 0);
     const int last_step = params.tile_steps.take_remainder(tile);
     const bool is_whole = item < params.whole_items;
-    Work work = Scheduler::work(params, is_whole ? item : params.whole_items + tile);
+    Item work = take(params, is_whole ? item : params.whole_items + tile);
     if (is_whole) return work;
     work.steps = smaller(last_step + 1, end - begin);
     work.first_step = last_step + 1 - work.steps;

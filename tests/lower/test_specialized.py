@@ -65,7 +65,8 @@ def test_a_sweep_over_m_needs_few_kernels():
 
 @pytest.mark.parametrize("fill", ["lower", "upper"])
 @pytest.mark.parametrize(
-    ("threadblock", "cluster"), [((64, 48, 64), (1, 1)), ((64, 160, 64), (2, 1))]
+    ("threadblock", "cluster"),
+    [((64, 48, 64), (1, 1)), ((64, 160, 64), (2, 1)), ((64, 96, 64), (1, 2))],
 )
 def test_every_element_of_a_triangle_is_visited_once(
     device, monkeypatch, fill, threadblock, cluster
@@ -76,6 +77,21 @@ def test_every_element_of_a_triangle_is_visited_once(
         a, c = np.ones((n, 8), np.float16), np.ones((n, n), np.float16)
         gc.plan(gc.syrk, a, c, fill=fill, config=config, out=c, device=device)(a, c, out=c)
         assert (c == 1 + 8 * (np.tri(n) if fill == "lower" else np.tri(n).T)).all()
+
+
+@pytest.mark.parametrize("split_k", [1, 3, "stream"])
+@pytest.mark.parametrize("b_order", ["C", "F"])
+def test_pairs_of_tiles_cover_an_odd_number_of_rows_and_of_tiles(
+    device, monkeypatch, split_k, b_order
+):
+    monkeypatch.setattr("gencore.lower.schedule._BAND_ROWS", 100)
+    config = gc.Config(threadblock=(64, 64, 64), cluster=(2, 1), split_k=split_k)
+    random = np.random.default_rng(0)
+    for m, n in [(40, 136), (136, 64), (168, 152), (264, 176)]:
+        a = random.integers(-2, 3, (2, m, 264)).astype(np.float16)
+        b = random.integers(-2, 3, (2, 264, n)).astype(np.float16)
+        b = b if b_order == "C" else b.mT.copy().mT
+        assert (gc.plan(gc.gemm, a, b, config=config, device=device)(a, b) == a @ b).all()
 
 
 @pytest.mark.parametrize(

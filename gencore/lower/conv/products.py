@@ -86,8 +86,8 @@ class TapProduct(ConvolutionProduct):
     def steps(self, tile_k: int) -> int:
         return ceil_div(self.a.depth, tile_k) * self.most_taps
 
-    def scheduler(self, rows: int, columns: int, tile_k: int) -> Bound:
-        in_order = super().scheduler(rows, columns, tile_k)
+    def scheduler(self, rows: int, columns: int, tile_k: int, run: int = 1) -> Bound:
+        in_order = super().scheduler(rows, columns, tile_k, run)
         if self.geometry.phases == 1:
             part = InterleavedScheduler(rows, columns, 0)
             return in_order._replace(part=part) if self.geometry.groups > 1 else in_order
