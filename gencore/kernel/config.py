@@ -3,8 +3,8 @@
 import math
 import operator
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
-from typing import Any, Literal, get_args
+from dataclasses import dataclass, fields, replace
+from typing import Any, Literal, Self, get_args
 
 from gencore.core.errors import InvalidProblemError
 
@@ -80,6 +80,12 @@ class Config:
     def cluster_k(self) -> int:
         """The pinned blocks of a cluster that divide K, or else 1."""
         return math.prod((self.cluster or ())[2:])
+
+    def transpose(self) -> Self:
+        """With m and n exchanged."""
+        shapes = (self.threadblock, self.warp, self.cluster)
+        threadblock, warp, cluster = (x and (x[1], x[0], *x[2:]) for x in shapes)
+        return replace(self, threadblock=threadblock, warp=warp, cluster=cluster)
 
     @property
     def words(self) -> list[str]:

@@ -42,6 +42,7 @@ class SpecializedSpec:
     repair: Part | None
     streams: bool
     is_shifted: bool  # Whether A is loaded from before its rows' starts (load/tma_shifted.cuh).
+    is_swapped: bool  # Whether `tiling` cuts the transpose of the product that `config` describes.
     paired: Operand | None  # What a cluster of two shares where it can (schedule/pairs.cuh.j2).
     stages: int = 2
     kept_steps: int = 0  # Unless 0, B stays in shared memory, outside the stages, for all steps.
@@ -74,7 +75,7 @@ class SpecializedSpec:
     def config(self, split_k: int) -> Config:
         """The configuration that gives this kernel."""
         tiling = self.tiling
-        return Config(
+        config = Config(
             kernel=tiling.kernel,
             threadblock=tiling.threadblock,
             warp=tiling.warp,
@@ -83,6 +84,7 @@ class SpecializedSpec:
             schedule="pingpong" if tiling.pingpong else "cooperative",
             split_k="stream" if self.streams else split_k,
         )
+        return config.transpose() if self.is_swapped else config
 
     @property
     def name(self) -> str:

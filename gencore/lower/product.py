@@ -41,6 +41,7 @@ class Product:
     copies: tuple[Epilogue, ...] = ()  # To run first: they make an operand.
     findings: View | None = None  # If set, the launch runs only if `pack` found what it expects:
     rerouted: bool = False  # that the operands could be split or, with this, that they could not.
+    is_swapped: bool = False  # Whether it is the transpose of the product that a Config describes.
 
     @property
     def slices(self) -> int:

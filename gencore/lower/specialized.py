@@ -10,16 +10,16 @@ from gencore.core.errors import UnsupportedError
 from gencore.kernel.config import Config
 from gencore.kernel.fragment_driver import fragment_driver, runs_on_staged_tile
 from gencore.kernel.launch import Launch
-from gencore.kernel.register_tilings import SplitTiling, TransposingTiling
+from gencore.kernel.register_tilings import SplitTiling
 from gencore.kernel.specialized import SpecializedSpec
 from gencore.kernel.target import Target
 from gencore.kernel.tiling import Tiling
 from gencore.lower import multistage, specialized_menu, split_k, stream_k
 from gencore.lower.clusters import cover
 from gencore.lower.driver import rows_driver, stages_beside_tile, with_finish
+from gencore.lower.forms import forms
 from gencore.lower.prepare import Preparation, TilingType, prepare
 from gencore.lower.product import Candidate, Product
-from gencore.lower.shifted import shifted
 from gencore.lower.specialized_cost import Estimator
 from gencore.lower.stream_k import Stream
 from gencore.lower.tilings import legal
@@ -72,21 +72,8 @@ def choices(
     def of_form(form: Product, tiling_type: TilingType | None) -> list[Choice]:
         return list(_choices(form, prepare(form, tiling_type), product.label, config, target))
 
-    forms = [(product, SplitTiling)] if kernel_splits else _forms(product)
-    return [choice for found in legal(of_form, forms) for choice in found]
-
-
-def _forms(product: Product) -> Iterator[tuple[Product, TilingType | None]]:
-    """The product as it is, and in any way that spares packing an operand."""
-    yield product, None
-    if type(product) is not Product or product.epilogue.triangle:
-        return
-    if in_place := shifted(product):
-        yield in_place, None
-    if product.a.dtype is F32 and product.precision == "tf32":
-        for form in [product] if product.epilogue.reductions else [product, product.transpose()]:
-            if not form.a.k_major and all(map(form.a.tma_takes, form.a.stored)):
-                yield form, TransposingTiling
+    ways = [(product, SplitTiling)] if kernel_splits else forms(product, config)
+    return [choice for found in legal(of_form, ways) for choice in found]
 
 
 def _choices(
@@ -211,6 +198,7 @@ def _launch(
         repair and repair.part,
         stream is not None,
         product.is_shifted,
+        product.is_swapped,
         covered.paired,
     ).fitted(stages, b_period, target)
     arguments = (

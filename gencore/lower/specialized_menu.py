@@ -81,7 +81,9 @@ def tilings(preparation: Preparation, config: Config) -> list[Tiling]:
     element_bytes = scheme.a.size_bytes
     is_shallow = scheme.planes == 3 or product.a.depth * element_bytes <= 64
     tile_k = (64 if is_shallow and tiling_type is Tiling else 128) // element_bytes
-    return _tilings(tiling_type, scheme, product.a.k_major, product.b.k_major, tile_k, config)
+    config = config.transpose() if product.is_swapped else config
+    found = _tilings(tiling_type, scheme, product.a.k_major, product.b.k_major, tile_k, config)
+    return [each for each in found if not product.is_swapped or each.threadblock[1] % ATOM_M]
 
 
 def divided(tiling: Tiling, tiles: int, steps: int, target: Target) -> list[Tiling]:
@@ -112,6 +114,7 @@ def surcharge(tiling: Tiling, product: Product, *, streams: bool) -> float:
         + 0.05 * (tiling.cluster[1] > 1 and not (product.is_shifted or product.epilogue.triangle))
         + 0.02 * (tiling.cluster_k > 1 or (is_clustered and tiling.sums_bytes <= 2**15))
         + 0.02 * (tiling.threadblock[1] == 224)
+        + 0.05 * product.is_swapped
     )
 
 

@@ -95,6 +95,29 @@ def test_pairs_of_tiles_cover_an_odd_number_of_rows_and_of_tiles(
 
 
 @pytest.mark.parametrize(
+    "fields",
+    [
+        {"threadblock": (160, 128, 64), "cluster": (1, 2), "split_k": "stream"},
+        {"threadblock": (48, 64, 64), "cluster": (1, 1, 2)},
+        {"warp": (96, 64, 64), "split_k": 2},
+    ],
+)
+@pytest.mark.parametrize("n", [200, 203])
+def test_a_tile_of_any_16_rows_is_computed_transposed(device, fields, n):
+    config = gc.Config(kernel="specialized", **fields)
+
+    def layer(x, w, bias, scale):
+        return gc.gemm(x, w.T, config=config) * scale + bias
+
+    random, shapes = np.random.default_rng(0), [(2, 171, 264), (n, 264), (n,), (171, 1)]
+    x, w, bias, scale = arrays = [random.integers(-2, 3, s).astype(np.float16) for s in shapes]
+    planned = gc.plan(layer, *arrays, device=device)
+    assert (planned(*arrays) == x @ w.T * scale + bias).all()
+    chosen = next(launch.config for launch in planned.launches if launch.config)
+    assert fields.items() <= chosen.pinned.items()
+
+
+@pytest.mark.parametrize(
     ("operation", "dtype"), [("syrk", "float32"), ("herk", "complex64"), ("syr2k", "float32")]
 )
 def test_an_operand_that_is_used_twice_is_packed_once(operation, dtype):
