@@ -32,6 +32,7 @@ class FragmentDriver:
     width: int  # Columns whose inputs are read together.
     piece: int = 0  # Unless 0, the warps scatter so many columns at a time over many axes.
     runs_down: bool = False  # Whether scattering lanes then step from row to row.
+    transposes: bool = False  # Whether TMA stores each chunk from its transpose.
     buffers: int = 2
     stages_tile: bool = False
     staged_input: Access | None = None
@@ -94,6 +95,9 @@ class FragmentDriver:
 
     def tensor_map(self, view: View) -> TensorMap:
         """Moves one chunk."""
+        if self.transposes:
+            box = (1, 1, 1, 8 * self.chunk_fragments, STRIP_ROWS)
+            return TensorMap(view.transpose(), box, STRIP_ROWS * self.element_bytes)
         view = as_copied(view)
         box = (1, 1, 1, STRIP_ROWS, self.line_bytes // view.dtype.size_bytes)
         return TensorMap(view, box, self.line_bytes)
@@ -114,6 +118,11 @@ def _tma_can_write(out: View) -> bool:
     return len(out.shape) == 5 and tma_can_address(out) and is_whole
 
 
+def _tma_can_write_transposed(out: View) -> bool:
+    """stmatrix transposes only 16-bit elements."""
+    return out.dtype.size_bytes == 2 and _runs_down(out) and _tma_can_write(out.transpose())
+
+
 def runs_on_fragments(epilogue: Epilogue) -> bool:
     """Whether an epilogue over (slices, two batch axes, rows..., columns...) is simple enough."""
     out = epilogue.views[0]
@@ -129,7 +138,8 @@ def runs_on_fragments(epilogue: Epilogue) -> bool:
 
 def tma_can_store(epilogue: Epilogue) -> bool:
     """Whether the fragment driver takes the epilogue, and TMA its output."""
-    return runs_on_fragments(epilogue) and _tma_can_write(epilogue.views[0])
+    out = epilogue.views[0]
+    return runs_on_fragments(epilogue) and (_tma_can_write(out) or _tma_can_write_transposed(out))
 
 
 def runs_on_staged_tile(epilogue: Epilogue) -> bool:
@@ -148,7 +158,8 @@ def runs_on_staged_tile(epilogue: Epilogue) -> bool:
 def scattered_piece(epilogue: Epilogue) -> int:
     """The columns in one aligned store, if the fragment driver would scatter the output, else 0."""
     out = epilogue.views[0]
-    if (len(out.shape) == 5 and not _runs_down(out)) or not runs_on_fragments(epilogue):
+    is_matrix = len(out.shape) == 5 and (not _runs_down(out) or _tma_can_write_transposed(out))
+    if is_matrix or not runs_on_fragments(epilogue):
         return 0
     return math.gcd(out.line_alignment_bytes() // out.dtype.size_bytes or 1, out.shape[-1])
 
@@ -165,11 +176,13 @@ def fragment_driver(
     if not (stages_tile or runs_on_fragments(epilogue)):
         return None
     out, *others = epilogue.views
-    piece = scattered_piece(epilogue)
-    realigns = not piece and (is_shifted or not _tma_can_write(out))
+    piece, transposes = scattered_piece(epilogue), _tma_can_write_transposed(out)
+    if transposes and is_shifted:
+        return None
+    realigns = not (piece or transposes) and (is_shifted or not _tma_can_write(out))
     splits_pairs = out.shape[-1] % 2 and any(view.strides[-1] for view in others)
     width = 1 if splits_pairs or any(isinstance(step, Side) for step in epilogue.steps) else 2
-    driver = FragmentDriver(fragments, out.dtype.size_bytes, realigns, width)
+    driver = FragmentDriver(fragments, out.dtype.size_bytes, realigns, width, transposes=transposes)
     if driver.line_bytes < (128 if realigns else VECTOR_BYTES):
         return None
     if piece:
