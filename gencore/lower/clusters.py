@@ -5,8 +5,12 @@ from typing import NamedTuple
 from gencore.core.arithmetic import ceil_div
 from gencore.core.dtypes import DType
 from gencore.kernel.specialized import Operand
+from gencore.kernel.target import Target
 from gencore.kernel.tiling import Tiling
 from gencore.lower.product import Product
+from gencore.lower.stream_k import Stream
+
+_WRITING_ITEMS = 6  # For each cluster of a product that mostly writes.
 
 
 class Cover(NamedTuple):
@@ -40,3 +44,19 @@ def cover(product: Product, tiling: Tiling, sum_dtype: DType) -> Cover:
     if type(product) is Product and (down, across) == ((1, 2) if is_upper else (2, 1)):
         return Cover(m, n, "A" if is_upper else "B")
     return Cover(m * down, n * across, None)
+
+
+def launched(
+    product: Product, tiling: Tiling, items: int, stream: Stream | None, target: Target
+) -> int:
+    """The clusters in the grid: usually as many as run at once."""
+    slots = target.clusters(tiling.cluster_blocks)
+    if stream:
+        return min(max(items, stream.clusters), slots)
+    if tiling.cluster_k > 1:
+        return items
+    # Some SMs write much faster than others. With more clusters than run at once, they get more.
+    is_short = product.terms * product.a.dtype.size_bytes <= 256 and type(product) is Product
+    if is_short and tiling.sums_bytes >= 2**17 and not product.epilogue.reductions:
+        slots *= max(1, items // (_WRITING_ITEMS * slots))
+    return min(items, slots)

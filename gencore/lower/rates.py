@@ -43,7 +43,9 @@ class Rates:
     straddling_l2: float = 0.422  # for TMA and for L2.
     staggered_l2: float = 0.337  # The same for a line that stream-K reads at different times,
     staggered_memory: float = 0.139  # for L2 and for memory.
-    landing_bytes: float = 98.8
+    landing_bytes: float = 130
+    fetching_share: float = 0.4  # What a byte takes beyond that if the block itself asks for it,
+    lone_share: float = 0.1  # and if it is in a cluster that shares nothing.
     powered_bytes: float = 372  # Fetching takes power from the products.
     idle_share: float = 0.283  # Of an idle SM's time, which the others gain as their clock rises.
     l2_bytes: float = 9670  # The whole GPU's.

@@ -15,7 +15,7 @@ from gencore.kernel.specialized import SpecializedSpec
 from gencore.kernel.target import Target
 from gencore.kernel.tiling import Tiling
 from gencore.lower import multistage, specialized_menu, split_k, stream_k
-from gencore.lower.clusters import cover
+from gencore.lower.clusters import cover, launched
 from gencore.lower.driver import rows_driver, stages_beside_tile, with_finish
 from gencore.lower.forms import forms
 from gencore.lower.prepare import Preparation, TilingType, prepare
@@ -92,13 +92,17 @@ def _choices(
         around_ns = preparation.estimate_ns + split_k.finish_ns(product, sum_dtype, slices)
         return around_ns + estimator.main_ns(tiling, tiles, steps, slices, stream)
 
+    def build(tiling: Tiling, slices: int, stream: Stream | None) -> list[Launch]:
+        stream = stream and estimator.weighed(tiling, stream)
+        return launches(label, product, preparation, tiling, slices, stream, config, target)
+
     def choice(
         tiling: Tiling, tiles: int, steps: int, slices: int, stream: Stream | None
     ) -> Choice:
         return Choice(
             functools.partial(estimate_ns, tiling, tiles, steps, slices, stream),
             specialized_menu.surcharge(tiling, packed, streams=stream is not None),
-            lambda: launches(label, product, preparation, tiling, slices, stream, config, target),
+            functools.partial(build, tiling, slices, stream),
         )
 
     for tiling in specialized_menu.tilings(preparation, config):
@@ -107,6 +111,8 @@ def _choices(
         tile_k = tiling.threadblock[2]
         tiles = cover(packed, tiling, sum_dtype).items(packed)
         steps, slots = packed.steps(tile_k), target.clusters(tiling.cluster_blocks)
+        if tiling.cluster_blocks > 2 and tiles > slots and not config.cluster:
+            continue  # Such clusters leave some SMs unused.
         counts = split_k.slice_counts(
             packed, sum_dtype, tiles, steps, tile_k, slots, config.split_k, room_bytes
         )
@@ -166,8 +172,7 @@ def _launch(
         product.output_map(),
     )
     items = covered.items(product) * product.slices
-    slots = items if tiling.cluster_k > 1 else target.clusters(tiling.cluster_blocks)
-    blocks = min(max(items, stream.clusters if stream else 0), slots) * tiling.cluster_blocks
+    blocks = launched(product, tiling, items, stream, target) * tiling.cluster_blocks
     fragments, warps = tiling.fragments, 4 * tiling.consumers
     element_bytes = product.epilogue.leading_view.dtype.size_bytes
     room = stages_beside_tile(product, tiling, sum_dtype, element_bytes, target)
@@ -205,7 +210,7 @@ def _launch(
         [argument for part in parts for argument in part.arguments] + arguments + guard_arguments
     )
     arguments += repair.arguments if repair else []
-    arguments += stream.arguments(tiling, items) if stream else []
+    arguments += stream.arguments(tiling, items, target) if stream else []
     arguments += product.a.prefetches("a", blocks) + product.b.prefetches("b", blocks)
     if product.a.dtype.kind == "complex":
         arguments += [product.a.conjugations("a"), product.b.conjugations("b")]

@@ -21,6 +21,7 @@ from gencore.lower.rates import RATES
 from gencore.lower.stream_k import Stream
 
 _PHASE_NS = 900  # Finding the taps and the pixels of a tile of a strided dgrad.
+_FLAG_NS, _HANDED_BYTES = 700, 50  # Stream-K's handing over, as traced within the kernel.
 
 
 class Estimator(ProductCost):
@@ -44,7 +45,10 @@ class Estimator(ProductCost):
         """The main launch, for `tiles` cluster tiles of `steps` steps each."""
         rates, (m, n, _) = RATES, tiling.threadblock
         items, slots = tiles * slices, self._target.clusters(tiling.cluster_blocks)
-        longest_ns = ceil_div(steps, slices * tiling.cluster_k) * self._step_ns(tiling)
+        lone = cover(self._product, tiling, self._sum_dtype).lone_share(self._product)
+        # The last cluster to finish is one that had a lone pair.
+        step_ns = self._step_ns(tiling, lone and min(1, lone + slots / items))
+        longest_ns = ceil_div(steps, slices * tiling.cluster_k) * step_ns
         sum_ns = longest_ns * self._occupancy
         store_ns, arithmetic_ns = self._epilogue_ns(tiling, slices)
         if tiling.pingpong:
@@ -67,7 +71,7 @@ class Estimator(ProductCost):
             staggered = stream.tiles / tiles * (stream.clusters % stream.tiles > 0)
             items = max(items, stream.clusters)
 
-        _, fetched, straddling = self._step_bytes(tiling)
+        _, fetched, straddling = self._step_bytes(tiling, lone)
         fetched += rates.straddling_l2 * straddling
         fetched *= rates.short_line_factor if tiling.a.line_bytes < 128 else 1
         fetched *= 1 + rates.staggered_l2 * staggered
@@ -87,6 +91,15 @@ class Estimator(ProductCost):
         start_ns = rates.start_ns + rates.cluster_ns * (tiling.cluster_blocks > 1)
         return start_ns + self._addressing_factor(tiling) * slowest(
             rates.memory_norm, slowest(rates.l2_norm, busy_ns, l2_ns), memory_ns
+        )
+
+    def weighed(self, tiling: Tiling, stream: Stream) -> Stream:
+        """With what its epilogues and its handing over take, in steps."""
+        step_ns = self._step_ns(tiling)
+        storing_ns = 0 if tiling.pingpong else sum(self._epilogue_ns(tiling, 1))
+        handing_ns = _FLAG_NS + tiling.sums_bytes / _HANDED_BYTES
+        return stream._replace(
+            storing_steps=round(storing_ns / step_ns), handing_steps=round(handing_ns / step_ns)
         )
 
     def _exchange_ns(self, tiling: Tiling, stream: Stream) -> float:
@@ -112,13 +125,12 @@ class Estimator(ProductCost):
             arithmetic_ns /= min(blocks, tiling.tile_warps / 4)
         return store_ns + _PHASE_NS * (self._occupancy < 1), arithmetic_ns
 
-    def _step_bytes(self, tiling: Tiling) -> tuple[float, float, float]:
+    def _step_bytes(self, tiling: Tiling, lone: float) -> tuple[float, float, float]:
         """A step's bytes from inside the operands, the block's share, and its straddling part."""
         rows, a, b = tiling.threadblock[0], tiling.a, tiling.b
         columns = tiling.sums_bytes / self._sum_bytes / rows
         a_bytes = a.size_bytes * min(1, self._product.rows / rows)
         b_bytes = b.size_bytes * min(1, self._product.columns / columns)
-        lone = cover(self._product, tiling, self._sum_dtype).lone_share(self._product)
         a_share = a_bytes * (lone + (1 - lone) / a.sharers)
         b_share = b_bytes * (lone + (1 - lone) / b.sharers)
         straddling = a_share * self._straddling[0] + b_share * self._straddling[1]
@@ -137,12 +149,15 @@ class Estimator(ProductCost):
             return 1.05 if tiling.threadblock[0] > 128 else 1
         return 1.12 if tiling.b.sharers > 1 else 0.95 if tiling.a.sharers > 1 else 1
 
-    def _step_ns(self, tiling: Tiling) -> float:
+    def _step_ns(self, tiling: Tiling, lone: float = 0) -> float:
         # TMA takes as long for a short line as for a whole one.
         short = (tile for tile in (tiling.a, tiling.b) if not tile.k_major)
         landing_bytes = sum(t.size_bytes * (128 // t.line_bytes - 1) / t.sharers for t in short)
-        inside_bytes, fetched_bytes, straddling_bytes = self._step_bytes(tiling)
+        inside_bytes, fetched_bytes, straddling_bytes = self._step_bytes(tiling, lone)
         landing_bytes += inside_bytes + RATES.straddling_landing * straddling_bytes
+        landing_bytes += (
+            RATES.fetching_share * fetched_bytes + RATES.lone_share * lone * inside_bytes
+        )
         pairs = ((self._product.a, tiling.a), (self._product.b, tiling.b))
         window_lines = sum(
             t.size_bytes / t.line_bytes / t.sharers for x, t in pairs if x.is_implicit

@@ -70,7 +70,8 @@ _PIECE_SHAPES: dict[DType, list[Shapes]] = {
         ((64, 32, 16), (64, 16, 16), False),
     ],
 }
-_CLUSTERS: list[tuple[int, ...]] = [(1, 1), (2, 1), (1, 2)]
+_SQUARE = (2, 2)  # For small tiles, whose steps take as long as their loads.
+_CLUSTERS: list[tuple[int, ...]] = [(1, 1), (2, 1), (1, 2), _SQUARE]
 _DIVIDERS = (2, 3, 4)
 _MOST_GATHERED_BYTES = 96 * 1024  # More takes longer than a trip through L2.
 
@@ -139,6 +140,7 @@ def _tilings(
         (threadblock, warp, cluster, pingpong)
         for threadblock, warp, pingpong in menu
         for cluster in clusters
+        if config.cluster or cluster != _SQUARE or threadblock[0] * threadblock[1] <= 128 * 96
     )
     return legal(functools.partial(tiling_type, scheme, a_is_k_major, b_is_k_major), choices)
 

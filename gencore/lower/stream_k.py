@@ -1,5 +1,7 @@
-"""Stream-K: clusters share the last tiles' steps evenly, and add their sums in the same launch."""
+"""Stream-K: clusters share out the last tiles' steps, and add their sums in the same launch."""
 
+import bisect
+import itertools
 from typing import NamedTuple
 
 from gencore.core.arithmetic import ceil_div
@@ -9,6 +11,7 @@ from gencore.core.tensor import TensorSpec, View
 from gencore.kernel import params
 from gencore.kernel.config import Config
 from gencore.kernel.params import MAX_INDEX, Argument
+from gencore.kernel.target import Target
 from gencore.kernel.tiling import Tiling
 from gencore.lower.product import Product
 from gencore.lower.split_k import MAX_S32_TERMS
@@ -16,6 +19,7 @@ from gencore.lower.split_k import MAX_S32_TERMS
 _MOST_SHARERS = 4  # Of one tile. Its last cluster reads the others' sums one after another.
 _FULL_ENOUGH = 0.95  # Of the waves. Streaming then costs what it gains.
 _FEWEST_STEPS = 2  # Of a run.
+_MOST_SMS = 144  # Of any Hopper GPU, so that they all get the same source.
 
 
 class Stream(NamedTuple):
@@ -24,10 +28,12 @@ class Stream(NamedTuple):
     tiles: int
     steps: int
     clusters: int
+    storing_steps: int = 0  # How long an epilogue holds up a cluster's next step,
+    handing_steps: int = 0  # and how long sums take to be handed over.
 
     @property
     def run(self) -> int:
-        """The most steps that a cluster takes."""
+        """The steps that an average cluster takes."""
         return ceil_div(self.tiles * self.steps, self.clusters)
 
     @property
@@ -35,22 +41,43 @@ class Stream(NamedTuple):
         """About how many clusters hand over sums for one tile."""
         return ceil_div(self.clusters, self.tiles) - (self.clusters % self.tiles == 0)
 
+    def starts(self) -> list[int]:
+        """Where each cluster's run begins, and the last one ends, for all to finish together."""
+        total = self.tiles * self.steps
+        storing, handing = (min(x, self.run // 2) for x in (self.storing_steps, self.handing_steps))
+
+        def furthest(begin: int, deadline: int) -> int:
+            tile_end = begin - begin % self.steps + self.steps
+            end, left = min(begin + deadline - handing, tile_end - 1), deadline - tile_end + begin
+            while left >= 0:
+                end = tile_end + max(0, min(left - handing, self.steps - 1))
+                tile_end, left = tile_end + self.steps, left - self.steps - storing
+            return min(end, total)
+
+        def starts(deadline: int) -> list[int]:
+            return [*itertools.accumulate([deadline] * self.clusters, furthest, initial=0)]
+
+        ample = self.run + handing + ceil_div(self.run, self.steps) * storing
+        deadlines = range(self.run, ample + 1)
+        return starts(deadlines[bisect.bisect_left(deadlines, total, key=lambda x: starts(x)[-1])])
+
     def sums_bytes(self, tiling: Tiling) -> int:
         """Room for each block's sums of one tile."""
         return self.clusters * tiling.cluster_blocks * tiling.sums_bytes
 
-    def arguments(self, tiling: Tiling, items: int) -> list[Argument]:
+    def arguments(self, tiling: Tiling, items: int, target: Target) -> list[Argument]:
         """For a launch of `items` tiles in all."""
         dtype, warps = tiling.scheme.accumulator, 4 * tiling.consumers * tiling.cluster_blocks
         sums = View.of(
             "streamed sums", TensorSpec((self.sums_bytes(tiling) // dtype.size_bytes,), dtype)
         )
         flags = View.of("stream flags", TensorSpec((self.clusters, warps), S64))
+        starts = self.starts()
+        starts += starts[-1:] * (max(_MOST_SMS, target.sm_count) - self.clusters)
         return [
             params.integer("whole_items", items - self.tiles, "tiles that are not streamed"),
-            params.integer("stream_steps", self.tiles * self.steps, "the steps of all the others"),
+            params.integer("run_starts", starts, "each cluster's first step among all the others"),
             params.divisor("tile_steps", self.steps, "steps in a tile"),
-            params.divisor("stream_clusters", self.clusters, "clusters that share them"),
             params.pointer("stream_sums", sums, "what each warp hands over", written=True),
             params.pointer("stream_flags", flags, "raised once it has", written=True),
         ]
@@ -63,7 +90,7 @@ def streams(
     pinned = config.split_k
     if pinned not in (None, "stream"):
         return []
-    if obstacle := _obstacle(product, sum_dtype, config, 2 * slots * slots * steps):
+    if obstacle := _obstacle(product, sum_dtype, config, 2 * slots * steps):
         if pinned:
             raise UnsupportedError(
                 f'split_k="stream" cannot serve {obstacle}. Give a number of slices instead.'

@@ -1,14 +1,9 @@
-// Stream-K: the last tiles are laid end to end, and each cluster takes an equal run of their steps.
+// Stream-K: the last tiles are laid end to end, and each cluster takes a run of their steps.
 // The cluster with a tile's last step collects the sums of those before it. A run is worked from
 // its end, so sums are handed over first and collected last, and only from clusters that started
 // earlier: the blocks need not all be resident at once.
 struct Exchange {
   using Piece = SumPieces::Piece;
-
-  // Where a cluster's run begins, and the one before it ends.
-  static GC_DEVICE int begin(const Params& params, int cluster) {
-    return params.stream_clusters.quotient(smaller(cluster, params.stream_clusters.value) * params.stream_steps);
-  }
 
   // All of `item`, if that is not streamed. Otherwise the run's part of its last tile, which it takes off.
   static GC_DEVICE Item next_work(const Params& params, int item, int begin, int& end) {
@@ -46,7 +41,7 @@ struct Exchange {
     u32 slot = block_index() * kTileWarps + warp % kTileWarps;
 #pragma unroll 1
     for (int cluster = u32(block_index()) / kClusterBlocks, missing = work.first_step; missing > 0; --cluster) {
-      missing -= begin(params, cluster) - begin(params, cluster - 1);
+      missing -= params.run_starts[cluster] - params.run_starts[cluster - 1];
       slot -= kClusterBlocks * kTileWarps;
       wait_for_flag(params.stream_flags + slot, raised(params.stream_flags + slot));
 #pragma unroll

@@ -1,5 +1,7 @@
 """Stream-K gives each tile's whole sum, whatever the grid and whatever the workspace held."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -7,6 +9,7 @@ from hypothesis import strategies as st
 
 import gencore as gc
 from gencore.emulator import Emulator
+from gencore.lower.stream_k import Stream
 from gencore.testbed import check
 
 
@@ -32,6 +35,22 @@ def test_any_grid_gives_the_exact_product(fields, sm_count, tiles, k, seed):
     a, b = integers(64 * tiles[0] - 3, k), integers(32 * tiles[1], k, seed=1).T
     emulator = Emulator(sm_count=sm_count, seed=seed)
     assert (gc.gemm(a, b, config=streamed(**fields), device=emulator) == a @ b).all()
+
+
+@settings(derandomize=True, max_examples=300, deadline=None, database=None)
+@given(*(st.integers(1, 140) for _ in range(3)), st.integers(0, 30), st.integers(0, 30))
+def test_runs_cover_every_step_and_only_the_last_are_empty(tiles, steps, clusters, store, hand):
+    starts = Stream(tiles, steps, clusters, store, hand).starts()
+    assert (starts[0], starts[-1], len(starts)) == (0, tiles * steps, clusters + 1)
+    assert all(begin < end or begin == end == starts[-1] for begin, end in pairwise(starts))
+
+
+def test_a_cluster_with_more_epilogues_gets_fewer_steps():
+    runs = list(pairwise(Stream(70, 64, 66, storing_steps=8, handing_steps=5).starts()))
+    lengths = {1: [], 2: []}
+    for begin, end in runs[:-1]:
+        lengths.get(end // 64 - begin // 64, []).append(end - begin)
+    assert max(lengths[2]) <= 65 < 68 <= max(lengths[1]) <= 71
 
 
 def test_a_workspace_can_be_used_again_at_once(device, place):
