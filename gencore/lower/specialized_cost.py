@@ -20,7 +20,6 @@ from gencore.lower.product import Product
 from gencore.lower.rates import RATES
 from gencore.lower.stream_k import Stream
 
-_PHASE_NS = 900  # Finding the taps and the pixels of a tile of a strided dgrad.
 _FLAG_NS, _HANDED_BYTES = 700, 50  # Stream-K's handing over, as traced within the kernel.
 
 
@@ -63,6 +62,7 @@ class Estimator(ProductCost):
         busy_ns = max(waves - 1, 0) * period_ns + min(waves, 1) * sum_ns + store_ns + arithmetic_ns
         busy_ns += (longest_ns - sum_ns) / 2
         busy_ns += rates.lone_store_share * (store_ns + arithmetic_ns) * tiling.pingpong
+        busy_ns += rates.consumer_ns * tiling.tile_warps / 4
         if tiling.scheme.a.size_bytes <= 4:  # wgmma is limited by power, which idle SMs leave.
             busy_ns -= rates.idle_share * (waves - items / slots) * sum_ns * min(1, items / slots)
         staggered = 0.0  # The share of the steps that blocks take at different times.
@@ -71,7 +71,7 @@ class Estimator(ProductCost):
             staggered = stream.tiles / tiles * (stream.clusters % stream.tiles > 0)
             items = max(items, stream.clusters)
 
-        _, fetched, straddling = self._step_bytes(tiling, lone)
+        stage_bytes, fetched, straddling = self._step_bytes(tiling, lone)
         fetched += rates.straddling_l2 * straddling
         fetched *= rates.short_line_factor if tiling.a.line_bytes < 128 else 1
         fetched *= 1 + rates.staggered_l2 * staggered
@@ -89,6 +89,7 @@ class Estimator(ProductCost):
         memory_ns = self._memory_ns(m * tiling.b.sharers, n * tiling.a.sharers, slices, blocks)
         memory_ns *= 1 + rates.staggered_memory * staggered
         start_ns = rates.start_ns + rates.cluster_ns * (tiling.cluster_blocks > 1)
+        start_ns += stage_bytes / rates.first_stage_bytes
         return start_ns + self._addressing_factor(tiling) * slowest(
             rates.memory_norm, slowest(rates.l2_norm, busy_ns, l2_ns), memory_ns
         )
@@ -123,7 +124,7 @@ class Estimator(ProductCost):
             gathering_ns += blocks * RATES.gather_block_ns
             store_ns = store_ns * (1 if self._product.epilogue.reductions else share) + gathering_ns
             arithmetic_ns /= min(blocks, tiling.tile_warps / 4)
-        return store_ns + _PHASE_NS * (self._occupancy < 1), arithmetic_ns
+        return store_ns + RATES.phase_ns * (self._occupancy < 1), arithmetic_ns
 
     def _step_bytes(self, tiling: Tiling, lone: float) -> tuple[float, float, float]:
         """A step's bytes from inside the operands, the block's share, and its straddling part."""
@@ -140,14 +141,16 @@ class Estimator(ProductCost):
         """Scattered rows cost more. A cluster gains on windows, and loses on filters and phases."""
         a = self._product.a
         if self._product.is_shifted:
-            return 1.06
+            return RATES.shifted_factor
         if self._occupancy < 1 and tiling.cluster_blocks > tiling.cluster_k:
-            return 1.12
+            return RATES.phased_cluster_factor
         if not (a.is_implicit and a.k_major) or tiling.planes:
             return 1
         if tiling.scheme.planes > 1:  # A stage of a larger tile leaves room for only one more.
-            return 1.05 if tiling.threadblock[0] > 128 else 1
-        return 1.12 if tiling.b.sharers > 1 else 0.95 if tiling.a.sharers > 1 else 1
+            return RATES.tall_windows_factor if tiling.threadblock[0] > 128 else 1
+        if tiling.a.sharers > 1:
+            return RATES.shared_windows_factor
+        return RATES.shared_filters_factor if tiling.b.sharers > 1 else 1
 
     def _step_ns(self, tiling: Tiling, lone: float = 0) -> float:
         # TMA takes as long for a short line as for a whole one.
@@ -188,6 +191,8 @@ class Estimator(ProductCost):
         # With its inputs in registers and every warp at work, the general driver is as quick.
         is_roomy = not tiling.pingpong and tiling.spare_registers >= 96
         is_ahead = self._has_full_input and (is_roomy or tiling.fragments.registers <= 16)
+        if self._by_tma and self._product.is_swapped:
+            return size_bytes / RATES.transposed_bytes
         if self._by_tma or is_ahead or not (is_whole or self._product.epilogue.triangle):
             return size_bytes / RATES.store_bytes
         if self._piece:

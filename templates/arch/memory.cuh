@@ -31,6 +31,23 @@ GC_DEVICE void store_global(void* to, const T& value) {
 #pragma unroll
   for (int i = 0; i < words.kCount; ++i) __stwb(static_cast<Word<T>*>(to) + i, words.at[i]);
 }
+// Around a plain store the compiler would branch, and work out each address anew inside the branch.
+template <class T>
+GC_DEVICE void store_global_if(bool is_wanted, void* to, const T& value) {
+  const Words<T> words = bit_cast<Words<T>>(value);
+#pragma unroll
+  for (int i = 0; i < words.kCount; ++i) {
+    const Word<T> word = words.at[i], *at = static_cast<Word<T>*>(to) + i;
+#define GC_STORE(operands, ...) \
+  asm volatile("{ .reg .pred p; setp.ne.b32 p, %0, 0; @p st.global" operands "; }" ::"r"(int(is_wanted)), "l"(at), __VA_ARGS__ : "memory")
+    if constexpr (alignof(T) == 16) GC_STORE(".v4.b32 [%1], {%2, %3, %4, %5}", "r"(word.x), "r"(word.y), "r"(word.z), "r"(word.w));
+    if constexpr (alignof(T) == 8) GC_STORE(".v2.b32 [%1], {%2, %3}", "r"(word.x), "r"(word.y));
+    if constexpr (alignof(T) == 4) GC_STORE(".b32 [%1], %2", "r"(word));
+    if constexpr (alignof(T) == 2) GC_STORE(".b16 [%1], %2", "h"(word));
+    if constexpr (alignof(T) == 1) GC_STORE(".b8 [%1], %2", "h"(u16(word)));
+#undef GC_STORE
+  }
+}
 GC_DEVICE void prefetch_to_l2(const void* from) { asm volatile("prefetch.global.L2 [%0];" ::"l"(from)); }
 
 // The start of the block's shared memory, aligned to 1024 bytes.

@@ -54,12 +54,12 @@ GC_DEVICE Vector<T, kWidth> read_mirrored(const T* first, const s64 (&strides)[k
 }
 
 template <bool kHasRows, Columns kColumns, class T, int kRank, int kWidth>
-GC_DEVICE void write(T* first, const s64 (&strides)[kRank], const Point<kRank>& index, const Vector<T, kWidth>& values) {
+GC_DEVICE void write(T* first, const s64 (&strides)[kRank], const Point<kRank>& index, const Vector<T, kWidth>& values, bool is_wanted) {
   T* to = locate<kHasRows, kColumns>(first, strides, index);
   if constexpr (kColumns == kAdjacent) {
-    store_global(to, values);
+    store_global_if(is_wanted, to, values);
   } else {
 #pragma unroll
-    for (int i = 0; i < kWidth; ++i) store_global(to + i * strides[kRank - 1], values.at[i]);
+    for (int i = 0; i < kWidth; ++i) store_global_if(is_wanted, to + i * strides[kRank - 1], values.at[i]);
   }
 }

@@ -193,3 +193,23 @@ def test_inputs_that_are_loaded_ahead_meet_their_own_elements(device, threadbloc
     y = a.astype("float32") @ b + x * column - row
     for result, expected in zip(plan(*arrays), (y, y.sum(0), y.max(1), y.sum()), strict=True):
         np.testing.assert_array_equal(result, expected)
+
+
+@pytest.mark.parametrize("has_input", [False, True])
+@pytest.mark.parametrize("columns", [56, 296])
+def test_totals_that_stay_in_registers_follow_their_columns_and_batch(device, columns, has_input):
+    config = gc.Config(threadblock=(128, 64, 64), schedule="pingpong", cluster=(1, 1))
+
+    def function(a, b, x):
+        y = gc.gemm(a, b, config=config)
+        y = y * x if has_input else y
+        return gc.sum(y, 1), gc.amax(y, (0, 1))
+
+    rows, random = 20_001 if device == "cuda" else 701, np.random.default_rng(0)
+    shapes = (2, rows, 16), (2, 16, columns), (2, rows, columns)
+    a, b, x = arrays = [random.integers(-2, 3, s).astype("float16") for s in shapes]
+    plan = gc.plan(function, *arrays, device=device)
+    assert "totals.keep(" in plan.launches[0].source
+    y = a.astype("float32") @ b * (x if has_input else 1)
+    for result, expected in zip(plan(*arrays), (y.sum(1), y.max((0, 1))), strict=True):
+        np.testing.assert_array_equal(result, expected)

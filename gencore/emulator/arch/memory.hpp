@@ -23,6 +23,10 @@ T load_global(const void* from) {
 }
 template <class T>
 void store_global(void* to, const T& value) { emulator::store_global(to, &value, sizeof(T), alignof(T)); }
+template <class T>
+void store_global_if(bool is_wanted, void* to, const T& value) {
+  if (is_wanted) store_global(to, value);
+}
 inline void prefetch_to_l2(const void*) {}
 
 u32 shared_base();
