@@ -82,7 +82,7 @@ def _encoding(product: Product) -> Encoding:
     if a.dtype.real is not F32 or product.precision == "tf32":
         return "copy"
     # A scale belongs to a whole row of one real matrix, and finding it takes more launches.
-    can_scale = a.dtype is F32 and all(not x.is_implicit and len(x.segments) == 1 for x in (a, b))
+    can_scale = a.dtype is F32 and product.terms == a.depth and not (a.is_implicit or b.is_implicit)
     is_large = math.prod(product.epilogue.shape) * product.terms >= _FEWEST_SCALED_PRODUCTS
     return "scaled" if product.precision == "fast" and can_scale and is_large else "split"
 

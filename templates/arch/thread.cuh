@@ -11,7 +11,7 @@ GC_DEVICE bool any_in_warp(bool vote) { return __any_sync(~0u, vote); }
 GC_DEVICE u32 largest_in_warp(u32 value) { return __reduce_max_sync(~0u, value); }
 
 // The same number, but the compiler reuses nothing that it has derived from it.
-GC_DEVICE int opaque(int value) {
+GC_DEVICE int renewed(int value) {
   asm volatile("" : "+r"(value));
   return value;
 }

@@ -12,6 +12,7 @@ from gencore.kernel import params
 from gencore.kernel.config import Config, KernelName
 from gencore.kernel.convolution import Digit, InterleavedScheduler, TapWalk
 from gencore.kernel.parts import Bound
+from gencore.kernel.tensor_map import tma_can_address
 from gencore.lower import gemm
 from gencore.lower.conv.geometry import Geometry, Window, with_axes_merged
 from gencore.lower.conv.placement import Panels, Placement
@@ -22,6 +23,7 @@ from gencore.ops.convolution import Convolution
 from gencore.ops.epilogue import Epilogue
 
 _FEWEST_MATRIX_CHANNELS = 8
+_FEWEST_IMAGE_PIXELS = 40  # An image's last step along K is filled up with zeros.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -107,19 +109,47 @@ class TapProduct(ConvolutionProduct):
 
     def walk(self, tile_k: int) -> Bound:
         geometry, windows = self.geometry, self.geometry.windows[::-1]
-        taps, is_phased = [window.taps for window in windows], self.is_phased
+        taps = [window.taps for window in windows]
         first, sign = (geometry.taps - 1, -1) if geometry.direction == "dgrad" else (0, 1)
         steps = [sign * step for step in contiguous_strides(taps[::-1])[::-1]]
-        params.check_index("the number of steps along K", self.steps(tile_k))
-        arguments = [
-            params.integer("tap_channels", self.a.depth, "channels of a tap"),
-            params.divisor("tap_steps", ceil_div(self.a.depth, tile_k), "steps for one tap"),
-            (params.integer if is_phased else params.divisor)("taps", taps, "taps along each axis"),
-            params.integer("dilations", [w.dilation for w in windows], "their distances"),
-            params.integer("first_matrix", first, "the filters' matrix for the first tap"),
-            params.integer("matrix_steps", steps, "how far each axis moves among the matrices"),
-        ]
-        return Bound(TapWalk(len(windows), is_phased), arguments)
+        dilations = [window.dilation for window in windows]
+        return _tap_walk(self, tile_k, taps, dilations, first, steps)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _ImageProduct(ConvolutionProduct):
+    """A pointwise wgrad whose operands are a matrix for each image, which it walks like taps."""
+
+    @property
+    def terms(self) -> int:
+        return self.a.depth * self.geometry.images
+
+    def steps(self, tile_k: int) -> int:
+        return ceil_div(self.a.depth, tile_k) * self.geometry.images
+
+    def walk(self, tile_k: int) -> Bound:
+        return _tap_walk(self, tile_k, [self.geometry.images], [0], 0, [1])
+
+
+def _tap_walk(
+    product: Product,
+    tile_k: int,
+    taps: list[int],
+    dilations: list[int],
+    first_matrix: int,
+    matrix_steps: list[int],
+) -> Bound:
+    depth, is_phased = product.a.depth, product.is_phased
+    params.check_index("the number of steps along K", product.steps(tile_k))
+    arguments = [
+        params.integer("tap_channels", depth, "channels of a tap"),
+        params.divisor("tap_steps", ceil_div(depth, tile_k), "steps for one tap"),
+        (params.integer if is_phased else params.divisor)("taps", taps, "taps along each axis"),
+        params.integer("dilations", dilations, "their distances"),
+        params.integer("first_matrix", first_matrix, "the filters' matrix for the first tap"),
+        params.integer("matrix_steps", matrix_steps, "how far each axis moves among the matrices"),
+    ]
+    return Bound(TapWalk(len(taps), is_phased), arguments)
 
 
 def convolution_products(
@@ -188,23 +218,40 @@ def _tap_product(geometry: Geometry) -> TapProduct:
 def _pixel_product(geometry: Geometry) -> ConvolutionProduct:
     """Filters are the rows. The columns are the channels of each tap."""
     dy, epilogue = geometry.other, geometry.epilogue
+    kind = ConvolutionProduct
+    sources: Matrices = Windows((geometry.source,), False, geometry.windows)
     if matrices := _pixel_matrices(dy):
         gradients = Matrices.of((matrices,))
+    elif by_image := _image_matrices(geometry):
+        kind, (gradients, sources) = _ImageProduct, by_image
     else:
         gradients = Windows((dy,), False, tuple(map(Window, dy.shape[2:-2])))
     has_holes = geometry.taps > 1 and geometry.inputs % PANEL_CHANNELS > 0
     merged = range(4, len(epilogue.shape) - has_holes)
     sizes = merged_shape(epilogue.views, merged) or (1,)
     epilogue = epilogue.map_views(lambda view: with_axes_merged(view, 4, sizes, len(merged)))
-    return ConvolutionProduct(
+    return kind(
         geometry.name,
         gradients,
-        Windows((geometry.source,), False, geometry.windows),
+        sources,
         epilogue,
         geometry.precision,
         geometry=geometry,
         placement=Placement.dense(epilogue.shape, 4),
     )
+
+
+def _image_matrices(geometry: Geometry) -> list[Matrices] | None:
+    """dy and x as (1, groups, images, channels, pixels), if TMA can then read them in place."""
+    pixels, found = math.prod(geometry.other.shape[2:-2]), []
+    if not geometry.is_pointwise or pixels < _FEWEST_IMAGE_PIXELS:
+        return None
+    for view in (geometry.other, geometry.source):
+        flat = view.reshape((1, view.shape[1], pixels, *view.shape[-2:]))
+        if not (flat and tma_can_address(matrices := flat.permute((0, 3, 1, 4, 2)))):
+            return None
+        found.append(Matrices((matrices,), True))
+    return found
 
 
 def _phased(placement: Placement, geometry: Geometry) -> Placement:

@@ -183,3 +183,27 @@ def test_a_large_contiguous_weight_gradient_is_reordered_by_a_copy(device):
     arguments, options = (gc.conv_wgrad, x, x, (128, 128, 3, 3)), {"padding": 1, "device": device}
     assert gc.plan(*arguments, **options).launches[-1].name == "pointwise_f16"
     assert check(*arguments, **options)
+
+
+@pytest.mark.parametrize("groups", [1, 2])
+@pytest.mark.parametrize(
+    ("dtype", "fields"),
+    [
+        ("float16", {"kernel": "specialized", "split_k": 4}),
+        ("bfloat16", {"kernel": "specialized", "split_k": "stream"}),
+        ("float16", {"kernel": "multistage", "split_k": 2}),
+        ("float32", {"kernel": "split"}),
+        ("float64", {"kernel": "specialized"}),
+    ],
+)
+def test_a_contiguous_pointwise_wgrad_is_read_in_place(layer, device, dtype, fields, groups):
+    pointwise = layer((3, 48, 9, 8), (80, 48 // groups, 1, 1), {"groups": groups}, dtype, False)
+    config = gc.Config(**fields)
+    assert pointwise.plan("wgrad", config=config).launches[0].config
+    pointwise.verify("wgrad", device, config=config)
+
+
+def test_a_sum_over_images_is_not_scaled_image_by_image(layer):
+    large = layer((64, 256, 32, 32), (256, 256, 1, 1), {}, "float32", False)
+    options = {"precision": "fast", "config": gc.Config(kernel="specialized")}
+    assert any("bf16, bf16" in x.source for x in large.plan("wgrad", **options).launches)
