@@ -93,7 +93,7 @@ def fit(contests: list[Contest]) -> None:
         vars(rates.RATES).update(zip(NAMES, np.exp(logarithms).tolist(), strict=True))
         return np.concatenate([0.5 * (logarithms - start), *(c.residuals() for c in contests)])
 
-    residuals(least_squares(residuals, start, max_nfev=8).x)
+    residuals(least_squares(residuals, start, max_nfev=15).x)
 
 
 def main(paths: list[str]) -> None:

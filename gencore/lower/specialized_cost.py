@@ -20,6 +20,7 @@ from gencore.lower.product import Product
 from gencore.lower.rates import RATES
 from gencore.lower.stream_k import Stream
 
+_FILLING_STEPS = 3  # The first loads of a kernel all miss, and take longer.
 _FLAG_NS, _HANDED_BYTES = 700, 50  # Stream-K's handing over, as traced within the kernel.
 
 
@@ -88,8 +89,9 @@ class Estimator(ProductCost):
         blocks = min(items, slots) * tiling.cluster_blocks
         memory_ns = self._memory_ns(m * tiling.b.sharers, n * tiling.a.sharers, slices, blocks)
         memory_ns *= 1 + rates.staggered_memory * staggered
+        memory_ns *= rates.large_cluster_factor if tiling.cluster_k > 2 else 1
         start_ns = rates.start_ns + rates.cluster_ns * (tiling.cluster_blocks > 1)
-        start_ns += stage_bytes / rates.first_stage_bytes
+        start_ns += stage_bytes * min(steps, _FILLING_STEPS) / rates.filling_bytes
         return start_ns + self._addressing_factor(tiling) * slowest(
             rates.memory_norm, slowest(rates.l2_norm, busy_ns, l2_ns), memory_ns
         )
@@ -166,9 +168,12 @@ class Estimator(ProductCost):
             t.size_bytes / t.line_bytes / t.sharers for x, t in pairs if x.is_implicit
         )
         mma_ns = _multiply_ns(tiling) + fetched_bytes / RATES.powered_bytes
+        if tiling.scheme.a.kind == "int":  # Integer products take less power.
+            mma_ns -= RATES.cool_share * fetched_bytes / RATES.powered_bytes
         mma_ns += RATES.a_multicast_ns * (tiling.a.sharers > 1)
         mma_ns += RATES.b_multicast_ns * (tiling.b.sharers > 1)
         stage_bytes = tiling.a.size_bytes + tiling.b.size_bytes
+        landing_bytes += RATES.box_bytes * sum(t.panels * t.planes for t in (tiling.a, tiling.b))
         stages = max(2, (self._target.shared_bytes - 2**15) // stage_bytes)
         return slowest(
             RATES.step_norm,
@@ -225,4 +230,5 @@ def _multiply_ns(tiling: Tiling) -> float:
         mma_ns *= RATES.planes_factor if atom.n <= 128 else RATES.wide_planes_factor
     mma_ns += RATES.transposing_ns * (3 if is_alone else 1) * atom.a_is_in_registers
     promotions_ns = scheme.promoted * RATES.promotion_ns * m * n / (ATOM_M * atom.n)
-    return mma_ns + is_alone * (RATES.step_ns + promotions_ns)
+    chain_ns = RATES.chain_ns * (tiling.warp[0] == ATOM_M)
+    return mma_ns + is_alone * (RATES.step_ns + chain_ns + promotions_ns)
