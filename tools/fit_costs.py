@@ -22,7 +22,7 @@ from gencore.core.dtypes import dtype_of
 from gencore.kernel.config import Config
 from gencore.kernel.target import Target
 from gencore.lower import multistage, rates, specialized
-from gencore.lower.conv import halo
+from gencore.lower.conv import direct, halo
 from gencore.lower.problems import products_of
 from gencore.lower.product import Product
 
@@ -55,8 +55,9 @@ class Contest(NamedTuple):
 
 def estimator(product: Product, config: Config, target: Target) -> Callable[[], float]:
     """Gives the estimate of a whole configuration, with RATES as they are at the time."""
-    if config.kernel == "multistage":
-        return lambda: next(multistage.candidates(product, config, target)).estimate_ns
+    if config.kernel in ("multistage", "direct"):
+        candidates = multistage.candidates if config.kernel == "multistage" else direct.candidates
+        return lambda: next(candidates(product, config, target)).estimate_ns
     found = (
         halo.choices(product, config, target)
         if config.kernel == "halo"
@@ -66,10 +67,10 @@ def estimator(product: Product, config: Config, target: Target) -> Callable[[], 
 
 
 def read_contests(path: Path) -> list[Contest]:
-    """The matrix kernels' times in one file."""
+    """The times in one file."""
     measured: defaultdict[str, dict[Config, float]] = defaultdict(dict)
     for result in read_results(path):
-        if result.config and "'direct'" not in result.config and result.gencore_us:
+        if result.config and result.gencore_us:
             fields = re.findall(r"(\w+)=(\(.*?\)|'.*?'|\d+)", result.config)
             config = Config(**{name: ast.literal_eval(value) for name, value in fields})
             measured[result.row][config] = 1000 * result.gencore_us

@@ -1,13 +1,17 @@
 """A kernel, and one launch of it."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol, Self
 
+from gencore.core.arithmetic import ceil_div
 from gencore.core.errors import UnsupportedError
 from gencore.core.tensor import Buffer
 from gencore.kernel.config import Config
 from gencore.kernel.params import MAX_INDEX, Argument, Field
+from gencore.kernel.target import Target
+
+_SM_THREADS = 2048
 
 
 class KernelSpec(Protocol):
@@ -59,6 +63,7 @@ class Launch:
     blocks: int
     arguments: tuple[Argument, ...]
     config: Config | None = None  # Every choice behind a matrix kernel.
+    reserved_bytes: int = 0  # Shared memory that a block is to have, whether it uses it or not.
 
     @classmethod
     def of(
@@ -77,6 +82,21 @@ class Launch:
             )
         ordered = tuple(sorted(arguments, key=lambda a: -a.field.ctype.alignment_bytes))
         return cls(Kernel(spec, tuple(a.field for a in ordered), arch), blocks, ordered, config)
+
+    def spread(self, target: Target) -> Self:
+        """With so much shared memory that no SM can hold more than its share of the blocks.
+
+        A dependent launch starts early, and would crowd onto the few SMs that are idle by then.
+        """
+        share = ceil_div(self.blocks, target.sm_count)
+        if target.capability < 90 or share * self.kernel.spec.threads >= _SM_THREADS:
+            return self
+        return replace(self, reserved_bytes=target.block_bytes(share + 1) + 256)
+
+    @property
+    def shared_bytes(self) -> int:
+        """Dynamic shared memory of a block."""
+        return max(self.kernel.spec.shared_bytes, self.reserved_bytes)
 
     def buffers(self, *, written: bool) -> list[Buffer]:
         """The buffers that the launch writes, or those that it only reads through an argument."""

@@ -21,7 +21,6 @@ _FILE_REGISTERS = 2**14  # In each of an SM's four quarters, among which warps a
 _MAX_REGISTERS = 255
 _WORKING_REGISTERS = 40  # What the main loop needs beside sums, operands and copies.
 _SPARE_REGISTERS = 24  # Another block is let in only if this many more are left for the epilogue.
-_RESERVED_BYTES = 1024  # Shared memory that the GPU keeps for each block.
 
 
 @dataclass(frozen=True)
@@ -133,7 +132,7 @@ class Tiling:
         shared_bytes = max(stages * self.stage_bytes, self.combining_bytes)
         for blocks in range(_MAX_RESIDENT_BLOCKS, 1, -1):
             has_registers = self.registers + _SPARE_REGISTERS <= self._register_room(blocks)
-            if has_registers and shared_bytes <= block_bytes(blocks, target):
+            if has_registers and shared_bytes <= target.block_bytes(blocks):
                 return blocks
         return 1
 
@@ -141,13 +140,8 @@ class Tiling:
         """As many as keep the most blocks resident. Copies through registers can use only two."""
         if self.a.held_registers or self.b.held_registers:
             return 2
-        room_bytes = block_bytes(self.resident_blocks(3, target), target)
+        room_bytes = target.block_bytes(self.resident_blocks(3, target))
         return max(2, min(_USEFUL_STAGES, room_bytes // self.stage_bytes))
-
-
-def block_bytes(blocks: int, target: Target) -> int:
-    """The most shared memory that each can have when an SM holds so many blocks."""
-    return ((target.shared_bytes + _RESERVED_BYTES) // blocks - _RESERVED_BYTES) // 128 * 128
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ class PointwiseSpec:
 
     template: ClassVar[str] = "kernels/pointwise.cu.j2"
     cluster_blocks: ClassVar[int] = 1
+    shared_bytes: ClassVar[int] = 0
     threads: ClassVar[int] = 128
 
     epilogue: EpilogueSpec
@@ -19,7 +20,6 @@ class PointwiseSpec:
     passes: int
     slices: Access | None  # Those of a split product, whose sum is the epilogue's `Sum`.
     sharers: int  # Lanes that add up one vector's slices.
-    shared_bytes: int  # Never used: it only limits the blocks on an SM.
 
     @property
     def name(self) -> str:

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from gencore.core.errors import UnsupportedError
 
+_RESERVED_BYTES = 1024  # Shared memory that the GPU keeps for each block.
+
 # A cluster lies within one GPC. These sizes give cuOccupancyMaxActiveClusters's answers on an H100,
 # whose other 8 SMs take only clusters of one or two.
 _H100_GPC_SMS = (18, 18, 16, 16, 16, 16, 16, 8)
@@ -26,6 +28,10 @@ class Target:
     def has_wgmma(self) -> bool:
         """Whether the `specialized` kernel runs here."""
         return self.arch == "sm_90a"
+
+    def block_bytes(self, blocks: int) -> int:
+        """The most shared memory that each can have when an SM holds so many blocks."""
+        return ((self.shared_bytes + _RESERVED_BYTES) // blocks - _RESERVED_BYTES) // 128 * 128
 
     def clusters(self, blocks: int) -> int:
         """About how many clusters of so many blocks, one to an SM, run at once."""

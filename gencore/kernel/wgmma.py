@@ -62,6 +62,11 @@ class OperandTile:
         """Whether lines past the operand's edge are left as they were, rather than zeroed."""
         return self.k_major and not self.is_inspected
 
+    @property
+    def skips_panels(self) -> bool:
+        """The same for whole panels, where lines run across K."""
+        return not (self.k_major or self.is_inspected)
+
     @cached_property
     def line_bytes(self) -> int:
         """The swizzle's span. Each warpgroup's share must start with a whole line."""

@@ -133,14 +133,12 @@ class Matrices:
             ]
 
         arguments = [params.tensor_map(f"{name}_maps", maps(tile.share_lines), meaning)]
+        extent = self.segments[0].shape[-2]
         if tile.skips_edge:
-            extent = self.segments[0].shape[-2]
-            arguments += [
-                params.tensor_map(
-                    f"{name}_edge_maps",
-                    maps(extent % tile.share_lines),
-                    "the same with a box that ends at the edge, if any is cut short",
-                ),
-                params.integer(f"{name}_lines", extent, axes[0]),
-            ]
+            meaning = "the same with a box that ends at the edge, if any is cut short"
+            arguments.append(
+                params.tensor_map(f"{name}_edge_maps", maps(extent % tile.share_lines), meaning)
+            )
+        if not tile.is_inspected:
+            arguments.append(params.integer(f"{name}_lines", extent, "M" if name == "a" else "N"))
         return Bound(PlainPart("load/tma_tiled.cuh.j2"), arguments)

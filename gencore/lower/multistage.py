@@ -8,7 +8,7 @@ from gencore.core.errors import UnsupportedError
 from gencore.kernel.config import Config
 from gencore.kernel.launch import Launch
 from gencore.kernel.multipliers import Layout, Multiplier
-from gencore.kernel.multistage import MultistageSpec, Tiling, block_bytes
+from gencore.kernel.multistage import MultistageSpec, Tiling
 from gencore.kernel.target import Target
 from gencore.lower import split_k
 from gencore.lower.driver import rows_driver, with_finish
@@ -118,7 +118,7 @@ def _launches(tiling: Tiling, stages: int, target: Target, product: Product) -> 
         guard,
         stages,
         resident,
-        block_bytes(resident + 1, target) + 256,
+        target.block_bytes(resident + 1) + 256,
     )
     spec.check(target)
     if spec.is_persistent:

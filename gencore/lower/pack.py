@@ -145,7 +145,7 @@ def pack_launch(packings: Sequence[Packing], target: Target) -> tuple[Launch, Vi
         arguments.append(
             params.pointer("findings", findings, "a byte from each block", written=True)
         )
-    return Launch.of(spec, target.arch, blocks, arguments), findings
+    return Launch.of(spec, target.arch, blocks, arguments).spread(target), findings
 
 
 def _arrange(packing: Packing) -> list[View]:

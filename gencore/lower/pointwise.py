@@ -100,10 +100,6 @@ def _launch(
     passes = 1 if is_heavy else _PASSES
     sharers = _sharers(slices.count, math.prod(sizes), target) if slices else 1
     blocks = ceil_div(math.prod(sizes) * sharers, PointwiseSpec.threads * passes)
-    # A finish starts early, and a small one would crowd onto the few SMs that are idle by then.
-    would_crowd = (
-        slices and slices.count > 4 and blocks <= 2 * target.sm_count and target.capability >= 90
-    )
-    shared_bytes = target.shared_bytes // 3 if would_crowd else 0
-    spec = PointwiseSpec(epilogue_spec, width, passes, access, sharers, shared_bytes)
-    return Launch.of(spec, target.arch, blocks, arguments + slice_arguments)
+    spec = PointwiseSpec(epilogue_spec, width, passes, access, sharers)
+    launch = Launch.of(spec, target.arch, blocks, arguments + slice_arguments)
+    return launch.spread(target) if slices else launch

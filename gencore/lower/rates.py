@@ -101,8 +101,16 @@ class Rates:
     halo_shallow_factor: float = 1.17  # For two stages.
     halo_store_ns: float = 285
     halo_staged_elements: float = 11.1
+    halo_pieces: float = 6
+    halo_strided_pieces: float = 2
     halo_partial_elements: float = 6.71
     halo_norm: float = 5.66
+
+    # The direct kernel's own.
+    direct_launch_ns: float = 1200
+    direct_load_ns: float = 600
+    direct_instructions: float = 185
+    direct_memory_bytes: float = 2600  # The whole GPU's.
 
     # The multistage kernel's own.
     launch_ns: float = 1620

@@ -83,9 +83,9 @@ class Gpu:
 
     def binder(self, launch: Launch) -> Binder:
         """Gives, for the bytes of `Params`, the function that launches."""
-        function, blocks = self._functions[launch.kernel], launch.blocks
+        function = self._functions[launch.kernel]
         config_for = functools.lru_cache(_KEPT_STREAMS)(
-            functools.partial(_launch_config, function, blocks)
+            functools.partial(_launch_config, function, launch.blocks, launch.shared_bytes)
         )
         handle = function.handle
         current_context, launch_kernel = cuda.cuCtxGetCurrent, cuda.cuLaunchKernelEx
@@ -125,7 +125,7 @@ class Gpu:
         module = check(cuda.cuModuleLoadData(image), action)
         handle = check(cuda.cuModuleGetFunction(module, spec.name.encode()), action)
         limit = cuda.CUfunction_attribute.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
-        check(cuda.cuFuncSetAttribute(handle, limit, spec.shared_bytes), action)
+        check(cuda.cuFuncSetAttribute(handle, limit, self.target.shared_bytes), action)
         attributes = []
         if self.target.capability >= 90:
             attributes.append(_attribute("PROGRAMMATIC_STREAM_SERIALIZATION"))
@@ -159,11 +159,11 @@ def _attribute(name: str) -> Any:
     return attribute
 
 
-def _launch_config(function: _Function, blocks: int, stream: int) -> Any:
+def _launch_config(function: _Function, blocks: int, shared_bytes: int, stream: int) -> Any:
     """One for each stream, so that threads share it without changing it."""
     config, spec = cuda.CUlaunchConfig(), function.kernel.spec
     config.gridDimX, config.gridDimY, config.gridDimZ = blocks, 1, 1
     config.blockDimX, config.blockDimY, config.blockDimZ = spec.threads, 1, 1
-    config.sharedMemBytes, config.hStream = spec.shared_bytes, stream
+    config.sharedMemBytes, config.hStream = shared_bytes, stream
     config.attrs, config.numAttrs = function.attributes, len(function.attributes)
     return config

@@ -141,3 +141,8 @@ def test_a_bare_16_bit_triangle_leaves_its_products_asynchronous():
     config = gc.Config(threadblock=(128, 128, 64), stages=4)
     (launch,) = gc.plan(gc.syrk, a, out=out, config=config, arch="sm_90a").launches
     assert compile_kernel(launch.source, "sm_90a").notices == ()
+
+
+def test_a_small_pack_cannot_crowd_onto_a_few_sms():
+    pack, _ = plan(1001, 1003, 505, kernel="specialized").launches
+    assert 232_448 // (pack.launch.shared_bytes + 1024) == -(-pack.launch.blocks // 132) < 8

@@ -22,6 +22,7 @@ from gencore.lower.conv.products import geometry_of
 from gencore.lower.cost import slowest
 from gencore.lower.pointwise import lower_pointwise
 from gencore.lower.product import Candidate, Product
+from gencore.lower.rates import RATES
 from gencore.lower.reduce import through_memory
 from gencore.lower.split_k import MAX_PARTIALS_BYTES, MAX_S32_TERMS
 from gencore.ops.epilogue import Epilogue
@@ -179,16 +180,23 @@ class _Direct:
         passes = math.prod(self._strip_counts(spec)) * teams
         threads = teams * slices if self.is_wgrad else passes * self.channels // spec.width // teams
         resident = self.target.sm_count * spec.resident_blocks * spec.threads
-        issue_ns = passes * instructions / (185 * self.target.sm_count)
-        chain_ns = ceil_div(threads, resident) * passes / threads * (600 + 1.2 * instructions)
+        issue_ns = passes * instructions / (RATES.direct_instructions * self.target.sm_count)
+        chain_ns = (
+            ceil_div(threads, resident)
+            * passes
+            / threads
+            * (RATES.direct_load_ns + 1.2 * instructions)
+        )
         result = geometry.epilogue.leading_view
         moved = [geometry.source, geometry.other, result]
-        memory_ns = sum(math.prod(v.shape) * v.dtype.size_bytes for v in moved) / 2600
+        memory_ns = (
+            sum(math.prod(v.shape) * v.dtype.size_bytes for v in moved) / RATES.direct_memory_bytes
+        )
         issue_ns *= 1 + 0.7 / spec.resident_blocks**2 + 0.5 * (spec.resident_blocks < 3)
         if self.lanes_take_pixels and spec.width > 1:
             issue_ns *= 2  # Stores and loads are no longer vectors.
         launches = 1 + (self.is_wgrad or spec.width > 1)
-        return 1800 * launches + slowest(3, issue_ns, chain_ns, memory_ns)
+        return RATES.direct_launch_ns * launches + slowest(3, issue_ns, chain_ns, memory_ns)
 
     def launches(self, spec: DirectSpec, config: Config) -> list[Launch]:
         """The kernel, with the filters' copy before it or wgrad's finish after it."""

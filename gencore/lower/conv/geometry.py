@@ -102,11 +102,17 @@ class Geometry:
         else:
             other = arranged(0, (0, *spatial, *((1, 2) if direction == "fprop" else (2, 1))), 1)
             result = arranged(1, (1, 0, *spatial, 2), 2)
+        windows, source = [Window.of(axis, direction) for axis in axes], pixels(operands[0])
+        for number, (places, taps, stride, origin, *_) in enumerate(windows[:-1]):
+            is_inside = origin == 0 and (places - 1) * stride < source.shape[2 + number]
+            if taps == 1 and stride > 1 and is_inside:  # The rows between need never be packed.
+                source = source.narrow(2 + number, 0, places, stride)
+                windows[number] = Window(places)
         return cls(
             f"conv{len(problem.axes)}d_{direction}",
             direction,
-            tuple(Window.of(axis, direction) for axis in axes),
-            pixels(operands[0]),
+            tuple(windows),
+            source,
             other(operands[1]),
             epilogue.map_views(result),
             problem.precision,

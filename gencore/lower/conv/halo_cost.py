@@ -59,7 +59,9 @@ def estimate_ns(
     result_bytes = math.prod(result.shape) * result.dtype.size_bytes
     moved_bytes = product.a.size_bytes + product.b.size_bytes + result_bytes
     memory_ns = moved_bytes / min(RATES.halo_memory_bytes, RATES.halo_block_bytes * blocks)
-    gathers_ns = sum(1800 + gather.matrix.buffer.size_bytes / 1300 for gather in folded.gathers)
+    gathers_ns = sum(
+        RATES.pack_ns + gather.matrix.buffer.size_bytes / 1300 for gather in folded.gathers
+    )
     around_ns = gathers_ns + preparation.estimate_ns + split_k.finish_ns(product, F32, slices)
     start_ns = RATES.halo_start_ns + RATES.halo_cluster_ns * (tiling.cluster_blocks > 1)
     return start_ns + around_ns + slowest(RATES.halo_norm, busy_ns, memory_ns)
@@ -75,7 +77,7 @@ def _store_ns(product: Product, tiling: Tiling, slices: int) -> float:
         return (
             RATES.halo_store_ns
             + elements / RATES.halo_staged_elements
-            + elements / piece / (1.3 if is_strided else 6)
+            + elements / piece / (RATES.halo_strided_pieces if is_strided else RATES.halo_pieces)
         )
     if vector_width(epilogue) > 1:
         is_cramped = bool(epilogue.loads) and tiling.spare_registers < 128

@@ -1,4 +1,4 @@
-"""A large weight gradient whose taps are adjacent in memory is computed channels-last first."""
+"""Results that a kernel would scatter one element at a time are computed channels-last first."""
 
 import math
 from dataclasses import replace
@@ -9,21 +9,24 @@ from gencore.ops.epilogue import Epilogue
 from gencore.ops.problem import Problem
 
 _FEWEST_ELEMENTS = 2**17  # Fewer are scattered in less time than another launch takes.
+_FEWEST_PHASED_ELEMENTS = 2**21
 _FEWEST_CHANNELS = 32
 
 
 def through_channels_last(problem: Problem, epilogue: Epilogue) -> tuple[Epilogue, Epilogue] | None:
     """The epilogue storing to scratch memory, and the copy from there, if that would be quicker.
 
-    A tile's columns are the channels of one tap, so its own stores would each fill a sliver of a
-    cache line.
+    In a weight gradient a tile's columns are the channels of one tap, and in a strided dgrad they
+    are the pixels of one phase. So the tile's own stores would each fill a sliver of a cache line.
     """
-    if not isinstance(problem, Convolution) or problem.name != "conv_wgrad":
+    if not isinstance(problem, Convolution) or len(epilogue.stores) != 1 or epilogue.reductions:
         return None
-    if len(epilogue.stores) != 1 or epilogue.reductions:
+    is_phased = problem.direction == "dgrad" and problem.axes[-1].stride > 1
+    if problem.direction != "wgrad" and not (is_phased and problem.groups == 1):
         return None
     (store,), shape = epilogue.stores, epilogue.shape
-    is_large = math.prod(shape) >= _FEWEST_ELEMENTS and shape[1] >= _FEWEST_CHANNELS
+    fewest = _FEWEST_PHASED_ELEMENTS if is_phased else _FEWEST_ELEMENTS
+    is_large = math.prod(shape) >= fewest and shape[1] >= _FEWEST_CHANNELS
     if not is_large or 1 not in store.view.strides[2:]:
         return None
     strides = contiguous_strides(shape, (0, *range(2, len(shape)), 1))

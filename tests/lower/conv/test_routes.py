@@ -207,3 +207,20 @@ def test_a_sum_over_images_is_not_scaled_image_by_image(layer):
     large = layer((64, 256, 32, 32), (256, 256, 1, 1), {}, "float32", False)
     options = {"precision": "fast", "config": gc.Config(kernel="specialized")}
     assert any("bf16, bf16" in x.source for x in large.plan("wgrad", **options).launches)
+
+
+def test_a_large_contiguous_strided_dgrad_is_reordered_by_a_copy(layer, device, monkeypatch):
+    monkeypatch.setattr("gencore.lower.conv.reordering._FEWEST_PHASED_ELEMENTS", 1000)
+    strided = layer((2, 40, 9, 12), (24, 40, 3, 3), {"stride": 2}, channels_last=False)
+    assert strided.plan("dgrad").launches[-1].name == "pointwise_f16"
+    strided.verify("dgrad", device)
+
+
+@pytest.mark.parametrize("padding", [0, [(0, 3), (0, 0)], 1])
+@pytest.mark.parametrize("direction", ["fprop", "wgrad"])
+def test_rows_that_a_stride_skips_are_not_packed(layer, device, direction, padding):
+    config, settings = gc.Config(kernel="specialized"), {"stride": (3, 2), "padding": padding}
+    strided = layer((2, 64, 29, 9), (8, 64, 1, 1), settings, channels_last=False)
+    is_lean = strided.plan(direction, config=config).workspace_bytes < 2 * 64 * 29 * 9 * 2
+    assert is_lean == (padding == 0)
+    strided.verify(direction, device, config=config)
