@@ -1,7 +1,9 @@
 """How long the `specialized` kernel takes: the slowest of its resources, and a little more."""
 
+import math
+
 from gencore.core.arithmetic import ceil_div
-from gencore.core.dtypes import DType
+from gencore.core.dtypes import F64, DType
 from gencore.kernel.epilogue import vector_width
 from gencore.kernel.fragment_driver import (
     runs_on_fragments,
@@ -20,7 +22,7 @@ from gencore.lower.product import Product
 from gencore.lower.rates import RATES
 from gencore.lower.stream_k import Stream
 
-_FILLING_STEPS = 3  # The first loads of a kernel all miss, and take longer.
+_FILLING_STEPS = 3
 _FLAG_NS, _HANDED_BYTES = 700, 50  # Stream-K's handing over, as traced within the kernel.
 
 
@@ -61,14 +63,15 @@ class Estimator(ProductCost):
             else ceil_div(items, slots)
         )
         busy_ns = max(waves - 1, 0) * period_ns + min(waves, 1) * sum_ns + store_ns + arithmetic_ns
-        busy_ns += (longest_ns - sum_ns) / 2
+        busy_ns += (longest_ns - sum_ns) * rates.uneven_share
         busy_ns += rates.lone_store_share * (store_ns + arithmetic_ns) * tiling.pingpong
         busy_ns += rates.consumer_ns * tiling.tile_warps / 4
-        if tiling.scheme.a.size_bytes <= 4:  # wgmma is limited by power, which idle SMs leave.
-            busy_ns -= rates.idle_share * (waves - items / slots) * sum_ns * min(1, items / slots)
+        busy_ns += rates.handing_turn_ns * tiling.pingpong * max(waves - 1, 0)
         staggered = 0.0  # The share of the steps that blocks take at different times.
         if stream:
-            busy_ns += self._exchange_ns(tiling, stream)
+            busy_ns += self._exchange_ns(tiling, stream) * (
+                rates.lone_exchange_factor if tiling.pingpong else 1
+            )
             staggered = stream.tiles / tiles * (stream.clusters % stream.tiles > 0)
             items = max(items, stream.clusters)
 
@@ -76,25 +79,19 @@ class Estimator(ProductCost):
         fetched += rates.straddling_l2 * straddling
         fetched *= rates.short_line_factor if tiling.a.line_bytes < 128 else 1
         fetched *= 1 + rates.staggered_l2 * staggered
-        l2_ns = (
-            tiles
-            * tiling.a.sharers
-            * tiling.b.sharers
-            * steps
-            * self._occupancy
-            * fetched
-            / rates.l2_bytes
-        )
+        all_steps = tiles * tiling.a.sharers * tiling.b.sharers * steps * self._occupancy
+        l2_ns = all_steps * fetched / rates.l2_bytes
 
         blocks = min(items, slots) * tiling.cluster_blocks
         memory_ns = self._memory_ns(m * tiling.b.sharers, n * tiling.a.sharers, slices, blocks)
         memory_ns *= 1 + rates.staggered_memory * staggered
         memory_ns *= rates.large_cluster_factor if tiling.cluster_k > 2 else 1
-        start_ns = rates.start_ns + rates.cluster_ns * (tiling.cluster_blocks > 1)
-        start_ns += stage_bytes * min(steps, _FILLING_STEPS) / rates.filling_bytes
-        return start_ns + self._addressing_factor(tiling) * slowest(
+        start_ns = rates.start_ns + filling_ns(self._product, tiling, stage_bytes, steps, blocks)
+        total_ns = start_ns + self._addressing_factor(tiling) * slowest(
             rates.memory_norm, slowest(rates.l2_norm, busy_ns, l2_ns), memory_ns
         )
+        powered_ns = all_steps * _powered_ns(tiling, stage_bytes, fetched) / self._target.sm_count
+        return slowest(rates.power_norm, total_ns, powered_ns)
 
     def weighed(self, tiling: Tiling, stream: Stream) -> Stream:
         """With what its epilogues and its handing over take, in steps."""
@@ -143,7 +140,7 @@ class Estimator(ProductCost):
         """Scattered rows cost more. A cluster gains on windows, and loses on filters and phases."""
         a = self._product.a
         if self._product.is_shifted:
-            return RATES.shifted_factor
+            return RATES.shared_shifted_factor if tiling.a.sharers > 1 else RATES.shifted_factor
         if self._occupancy < 1 and tiling.cluster_blocks > tiling.cluster_k:
             return RATES.phased_cluster_factor
         if not (a.is_implicit and a.k_major) or tiling.planes:
@@ -155,30 +152,28 @@ class Estimator(ProductCost):
         return RATES.shared_filters_factor if tiling.b.sharers > 1 else 1
 
     def _step_ns(self, tiling: Tiling, lone: float = 0) -> float:
-        # TMA takes as long for a short line as for a whole one.
+        # TMA takes almost as long for a short line as for a whole one.
         short = (tile for tile in (tiling.a, tiling.b) if not tile.k_major)
-        landing_bytes = sum(t.size_bytes * (128 // t.line_bytes - 1) / t.sharers for t in short)
-        inside_bytes, fetched_bytes, straddling_bytes = self._step_bytes(tiling, lone)
-        landing_bytes += inside_bytes + RATES.straddling_landing * straddling_bytes
-        landing_bytes += (
-            RATES.fetching_share * fetched_bytes + RATES.lone_share * lone * inside_bytes
-        )
+        short_bytes = sum(t.size_bytes * (128 // t.line_bytes - 1) / t.sharers for t in short)
+        landing_bytes, fetched_bytes, straddling_bytes = self._step_bytes(tiling, lone)
+        landing_bytes += RATES.short_landing * short_bytes
+        fetched_bytes += RATES.straddling_fetch * straddling_bytes + RATES.short_fetch * short_bytes
+        fetched_bytes *= 1 + RATES.lone_share * lone
         pairs = ((self._product.a, tiling.a), (self._product.b, tiling.b))
         window_lines = sum(
             t.size_bytes / t.line_bytes / t.sharers for x, t in pairs if x.is_implicit
         )
-        mma_ns = _multiply_ns(tiling) + fetched_bytes / RATES.powered_bytes
-        if tiling.scheme.a.kind == "int":  # Integer products take less power.
-            mma_ns -= RATES.cool_share * fetched_bytes / RATES.powered_bytes
+        mma_ns = _multiply_ns(tiling)
         mma_ns += RATES.a_multicast_ns * (tiling.a.sharers > 1)
         mma_ns += RATES.b_multicast_ns * (tiling.b.sharers > 1)
         stage_bytes = tiling.a.size_bytes + tiling.b.size_bytes
-        landing_bytes += RATES.box_bytes * sum(t.panels * t.planes for t in (tiling.a, tiling.b))
+        fetched_bytes += RATES.box_bytes * sum(t.panels * t.planes for t in (tiling.a, tiling.b))
         stages = max(2, (self._target.shared_bytes - 2**15) // stage_bytes)
         return slowest(
             RATES.step_norm,
             mma_ns,
             landing_bytes / RATES.landing_bytes,
+            fetched_bytes / RATES.fetching_bytes,
             RATES.latency_ns / (stages - 1),
             window_lines * RATES.window_line_ns,
         )
@@ -206,6 +201,30 @@ class Estimator(ProductCost):
             return size_bytes / RATES.realigned_bytes
         factor = self._sides * (1 if self._has_vectors else RATES.scalar_factor) if is_whole else 1
         return factor * (elements / RATES.row_elements + size_bytes / RATES.row_bytes)
+
+
+def filling_ns(
+    product: Product, tiling: Tiling, stage_bytes: float, steps: int, blocks: int
+) -> float:
+    """A kernel's first loads all miss, and those of one line of B wait for each other."""
+    m, n, _ = tiling.threadblock
+    readers = min(ceil_div(product.rows, m), max(1, blocks / ceil_div(product.columns, n)))
+    return (
+        RATES.cluster_ns * (tiling.cluster_blocks > 1)
+        + stage_bytes * min(steps, _FILLING_STEPS) / RATES.filling_bytes
+        + RATES.crowding_ns * readers / tiling.b.sharers
+    )
+
+
+def _powered_ns(tiling: Tiling, landed_bytes: float, fetched_bytes: float) -> float:
+    """A step's time if power alone limited it. It never limits the float64 tensor cores."""
+    scheme = tiling.atom.scheme
+    if tiling.scheme.a.real is F64:
+        return 0
+    products = math.prod(tiling.threadblock) * scheme.a.size_bytes * len(scheme.products)
+    products_ns = products / RATES.powered_products
+    loads_ns = (landed_bytes + RATES.fetched_power * fetched_bytes) / RATES.powered_bytes
+    return products_ns * (RATES.integer_power if scheme.a.kind == "int" else 1) + loads_ns
 
 
 def _multiply_ns(tiling: Tiling) -> float:

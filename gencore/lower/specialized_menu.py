@@ -106,13 +106,13 @@ def surcharge(tiling: Tiling, product: Product, *, streams: bool) -> float:
 
     Without it, a run of new shapes would go on compiling near ties.
     """
-    if product.a.is_implicit or product.b.is_implicit or product.a.dtype.size_bytes > 2:
+    if product.is_shifted or product.a.is_implicit or product.b.is_implicit or product.a.dtype.size_bytes > 2:
         return 0.015 * streams
     is_clustered = tiling.cluster_blocks > 1
     return (
         streams * (0.025 if is_clustered else 0.12)
         + 0.025 * (tiling.consumers == 3) * tiling.cluster_blocks
-        + 0.05 * (tiling.cluster[1] > 1 and not (product.is_shifted or product.epilogue.triangle))
+        + 0.05 * (tiling.cluster[1] > 1 and not product.epilogue.triangle)
         + 0.02 * (tiling.cluster_k > 1 or (is_clustered and tiling.sums_bytes <= 2**15))
         + 0.02 * (tiling.threadblock[1] == 224)
         + 0.05 * product.is_swapped

@@ -14,6 +14,7 @@ from gencore.lower.cost import arithmetic_ns, slowest
 from gencore.lower.prepare import Preparation
 from gencore.lower.product import Product
 from gencore.lower.rates import RATES
+from gencore.lower.specialized_cost import filling_ns
 
 
 def estimate_ns(
@@ -63,7 +64,8 @@ def estimate_ns(
         RATES.pack_ns + gather.matrix.buffer.size_bytes / 1300 for gather in folded.gathers
     )
     around_ns = gathers_ns + preparation.estimate_ns + split_k.finish_ns(product, F32, slices)
-    start_ns = RATES.halo_start_ns + RATES.halo_cluster_ns * (tiling.cluster_blocks > 1)
+    stage_bytes = a.size_bytes + b.size_bytes
+    start_ns = RATES.halo_start_ns + filling_ns(product, tiling, stage_bytes, steps, blocks)
     return start_ns + around_ns + slowest(RATES.halo_norm, busy_ns, memory_ns)
 
 
