@@ -74,6 +74,7 @@ class Estimator(ProductCost):
             )
             staggered = stream.tiles / tiles * (stream.clusters % stream.tiles > 0)
             items = max(items, stream.clusters)
+            busy_ns += rates.staggered_share * staggered * tiles / slots * sum_ns
 
         stage_bytes, fetched, straddling = self._step_bytes(tiling, lone)
         fetched += rates.straddling_l2 * straddling
@@ -86,7 +87,7 @@ class Estimator(ProductCost):
         memory_ns = self._memory_ns(m * tiling.b.sharers, n * tiling.a.sharers, slices, blocks)
         memory_ns *= 1 + rates.staggered_memory * staggered
         memory_ns *= rates.large_cluster_factor if tiling.cluster_k > 2 else 1
-        start_ns = rates.start_ns + filling_ns(self._product, tiling, stage_bytes, steps, blocks)
+        start_ns = rates.start_ns + filling_ns(self._product, tiling, steps, blocks)
         total_ns = start_ns + self._addressing_factor(tiling) * slowest(
             rates.memory_norm, slowest(rates.l2_norm, busy_ns, l2_ns), memory_ns
         )
@@ -133,7 +134,10 @@ class Estimator(ProductCost):
         b_bytes = b.size_bytes * min(1, self._product.columns / columns)
         a_share = a_bytes * (lone + (1 - lone) / a.sharers)
         b_share = b_bytes * (lone + (1 - lone) / b.sharers)
-        straddling = a_share * self._straddling[0] + b_share * self._straddling[1]
+        straddling = sum(
+            share * part * (RATES.shared_straddling if tile.sharers > 1 else 1)
+            for share, part, tile in zip((a_share, b_share), self._straddling, (a, b), strict=True)
+        )
         return a_bytes + b_bytes, a_share + b_share, straddling
 
     def _addressing_factor(self, tiling: Tiling) -> float:
@@ -203,15 +207,14 @@ class Estimator(ProductCost):
         return factor * (elements / RATES.row_elements + size_bytes / RATES.row_bytes)
 
 
-def filling_ns(
-    product: Product, tiling: Tiling, stage_bytes: float, steps: int, blocks: int
-) -> float:
+def filling_ns(product: Product, tiling: Tiling, steps: int, blocks: int) -> float:
     """A kernel's first loads all miss, and those of one line of B wait for each other."""
     m, n, _ = tiling.threadblock
+    lines = sum(tile.size_bytes / tile.line_bytes / tile.sharers for tile in (tiling.a, tiling.b))
     readers = min(ceil_div(product.rows, m), max(1, blocks / ceil_div(product.columns, n)))
     return (
         RATES.cluster_ns * (tiling.cluster_blocks > 1)
-        + stage_bytes * min(steps, _FILLING_STEPS) / RATES.filling_bytes
+        + RATES.filling_line_ns * lines * min(steps, _FILLING_STEPS)
         + RATES.crowding_ns * readers / tiling.b.sharers
     )
 

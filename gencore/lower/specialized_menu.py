@@ -89,7 +89,8 @@ def tilings(preparation: Preparation, config: Config) -> list[Tiling]:
 
 def divided(tiling: Tiling, tiles: int, steps: int, target: Target) -> list[Tiling]:
     """The same tiling in clusters that divide K, where that leaves one wave and some steps each."""
-    if tiling.cluster_blocks > 1:
+    is_wasteful = tiling.pingpong and tiling.threadblock[0] > ATOM_M  # One warpgroup would idle.
+    if tiling.cluster_blocks > 1 or is_wasteful:
         return []
     fitting = [n for n in _DIVIDERS if tiles <= target.clusters(n) and 2 * n <= steps]
     found = (_divided(tiling, blocks) for blocks in fitting)
@@ -106,16 +107,21 @@ def surcharge(tiling: Tiling, product: Product, *, streams: bool) -> float:
 
     Without it, a run of new shapes would go on compiling near ties.
     """
-    if product.is_shifted or product.a.is_implicit or product.b.is_implicit or product.a.dtype.size_bytes > 2:
+    if (
+        product.is_shifted
+        or product.a.is_implicit
+        or product.b.is_implicit
+        or product.a.dtype.size_bytes > 2
+    ):
         return 0.015 * streams
     is_clustered = tiling.cluster_blocks > 1
     return (
-        streams * (0.025 if is_clustered else 0.12)
-        + 0.025 * (tiling.consumers == 3) * tiling.cluster_blocks
+        streams * (0.015 if is_clustered else 0.12)
+        + 0.03 * (tiling.consumers == 3) * tiling.cluster_blocks * (not product.epilogue.triangle)
         + 0.05 * (tiling.cluster[1] > 1 and not product.epilogue.triangle)
         + 0.02 * (tiling.cluster_k > 1 or (is_clustered and tiling.sums_bytes <= 2**15))
-        + 0.02 * (tiling.threadblock[1] == 224)
-        + 0.05 * product.is_swapped
+        + 0.03 * (tiling.threadblock[1] == 224)
+        + 0.06 * product.is_swapped
     )
 
 

@@ -42,7 +42,7 @@ def estimate_ns(
     )
     mma_ns = max(instructions * tiling.atom.n / 2, shared_clocks) / RATES.halo_clocks
     l2_ns = blocks * sum(tile.size_bytes / tile.sharers for tile in loaded) / RATES.halo_l2_bytes
-    lines_ns = sum(tile.size_bytes / tile.line_bytes for tile in loaded) * RATES.halo_line_ns
+    lines_ns = sum(t.size_bytes / t.line_bytes / t.sharers for t in loaded) * RATES.halo_line_ns
     step_ns = slowest(RATES.halo_norm, mma_ns, l2_ns, lines_ns)
     step_ns *= RATES.halo_shallow_factor if stages < 3 and not keeps_b else 1
     if keeps_b:  # The stages that it leaves may hold too few loads to keep memory busy.
@@ -64,8 +64,7 @@ def estimate_ns(
         RATES.pack_ns + gather.matrix.buffer.size_bytes / 1300 for gather in folded.gathers
     )
     around_ns = gathers_ns + preparation.estimate_ns + split_k.finish_ns(product, F32, slices)
-    stage_bytes = a.size_bytes + b.size_bytes
-    start_ns = RATES.halo_start_ns + filling_ns(product, tiling, stage_bytes, steps, blocks)
+    start_ns = RATES.halo_start_ns + filling_ns(product, tiling, steps, blocks)
     return start_ns + around_ns + slowest(RATES.halo_norm, busy_ns, memory_ns)
 
 

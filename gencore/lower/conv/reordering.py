@@ -10,6 +10,7 @@ from gencore.ops.problem import Problem
 
 _FEWEST_ELEMENTS = 2**17  # Fewer are scattered in less time than another launch takes.
 _FEWEST_PHASED_ELEMENTS = 2**21
+_MOST_PHASED_TERMS = 512  # A longer sum hides the scattering.
 _FEWEST_CHANNELS = 32
 
 
@@ -22,7 +23,8 @@ def through_channels_last(problem: Problem, epilogue: Epilogue) -> tuple[Epilogu
     if not isinstance(problem, Convolution) or len(epilogue.stores) != 1 or epilogue.reductions:
         return None
     is_phased = problem.direction == "dgrad" and problem.axes[-1].stride > 1
-    if problem.direction != "wgrad" and not (is_phased and problem.groups == 1):
+    is_short = problem.terms <= _MOST_PHASED_TERMS * math.prod(x.stride for x in problem.axes)
+    if problem.direction != "wgrad" and not (is_phased and is_short and problem.groups == 1):
         return None
     (store,), shape = epilogue.stores, epilogue.shape
     fewest = _FEWEST_PHASED_ELEMENTS if is_phased else _FEWEST_ELEMENTS
