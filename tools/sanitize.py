@@ -90,6 +90,7 @@ def matrix_problems() -> Iterator[tuple[str, Problem]]:
         halved = {"threadblock": (64, 32, 2 * depth), "warp": (64, 32, depth), "split_k": 1}
         yield f"split {dtype}", product(dtype, 129, 68, 328, kernel="split", **halved)
     yield "streamed", product(half, 129, 72, 1096, split_k="stream")
+    yield "swapped", product(half, 171, 136, 136, *drivers["fragments"], threadblock=(96, 128, 64))
     yield "cluster along k", product(half, 129, 136, 520, *drivers["fragments"], cluster=(1, 1, 3))
     yield "split along k", product("float32", 129, 68, 328, kernel="split", cluster=(1, 1, 2))
     yield "staged input", product(half, 264, 136, 328, *drivers["ahead"], threadblock=(128, 64, 64))

@@ -52,7 +52,7 @@ def test_an_intact_kernel_is_right_in_any_order_of_events(config, completion):
         (SPECIALIZED, "wait_for_earlier_kernels skip", "before wait_for_earlier_kernels"),
         (MULTISTAGE, "copy_async_wait skip", "may not have landed"),
         (MULTISTAGE, "sync_block skip", "a wait is missing"),
-        (MULTISTAGE, "store_global(to, ...) store_global((s8*)(to) + 16, __VA_ARGS__)", "bounds"),
+        (MULTISTAGE, "store_global_if(x, to, v) store_global_if(x, (s8*)(to) + 16, v)", "bounds"),
     ],
     ids=lambda value: getattr(value, "kernel", value),
 )
