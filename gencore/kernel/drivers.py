@@ -72,12 +72,17 @@ class RowsDriver:
         return f"epilogue/{'ahead' if self.requested else 'rows'}_driver.cuh.j2"
 
     @property
+    def is_roomy(self) -> bool:
+        """Whether the sums leave a lane more than half of its registers."""
+        return self.fragments.registers <= 96
+
+    @property
     def keeps_totals(self) -> bool:
         """Whether the columns' totals stay in registers from tile to tile."""
         kept = [each for each in self.partials if not each.over_columns]
         chunks = self.fragments.count // self.chunk_fragments
         kept_bytes = chunks * self.width * sum(each.total.dtype.size_bytes for each in kept)
-        has_room = 0 < kept_bytes <= 64 and self.fragments.registers <= 96
+        has_room = 0 < kept_bytes <= 64 and self.is_roomy
         return has_room and bool(self.requested or chunks == 1) and all(x.per_warp for x in kept)
 
     @property

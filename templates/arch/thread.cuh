@@ -10,12 +10,6 @@ GC_DEVICE void sync_warp() { __syncwarp(); }
 GC_DEVICE bool any_in_warp(bool vote) { return __any_sync(~0u, vote); }
 GC_DEVICE u32 largest_in_warp(u32 value) { return __reduce_max_sync(~0u, value); }
 
-// The same number, but the compiler reuses nothing that it has derived from it.
-GC_DEVICE int renewed(int value) {
-  asm volatile("" : "+r"(value));
-  return value;
-}
-
 // T is a 32-bit or 64-bit number.
 template <class T>
 GC_DEVICE T shuffle(T value, int lane) { return __shfl_sync(~0u, value, lane); }

@@ -29,6 +29,5 @@ T shuffle_xor(T value, int lanes) { return shuffle(value, thread_index() ^ lanes
 
 void wait_for_earlier_kernels();
 inline void let_next_kernel_start() {}
-inline int renewed(int value) { return value; }
 
 }  // namespace gc
