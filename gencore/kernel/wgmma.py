@@ -63,9 +63,9 @@ class OperandTile:
         return self.k_major and not self.is_inspected
 
     @property
-    def skips_panels(self) -> bool:
-        """The same for whole panels, where lines run across K."""
-        return not (self.k_major or self.is_inspected)
+    def repeats_edge(self) -> bool:
+        """Whether panels past the edge, where lines run across K, are copies of the last inside."""
+        return not self.k_major and self.dtype.size_bytes == 2
 
     @cached_property
     def line_bytes(self) -> int:

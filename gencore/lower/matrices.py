@@ -139,6 +139,6 @@ class Matrices:
             arguments.append(
                 params.tensor_map(f"{name}_edge_maps", maps(extent % tile.share_lines), meaning)
             )
-        if not tile.is_inspected:
+        if tile.skips_edge or tile.repeats_edge:
             arguments.append(params.integer(f"{name}_lines", extent, "M" if name == "a" else "N"))
         return Bound(PlainPart("load/tma_tiled.cuh.j2"), arguments)

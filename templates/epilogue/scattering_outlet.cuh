@@ -22,7 +22,7 @@ struct Outlet {
       const int along = index.at[kRank - 1];
       index.at[kRank - 1] = 0;
       Element* to = locate<true, kAdjacent>(params.out0, params.out0_strides, index) + along * (kRunsDown ? params.out0_strides[kRank - 1] : 1);
-      store_global_if(index.exists & (line < 16) & (row < params.rows) & (column < params.columns), to, piece);
+      if (index.exists & (line < 16) & (row < params.rows) & (column < params.columns)) store_global(to, piece);
     }
   }
 };
