@@ -121,7 +121,8 @@ def surcharge(tiling: Tiling, product: Product, *, streams: bool) -> float:
         + 0.03 * (tiling.consumers == 3) * tiling.cluster_blocks * (not product.epilogue.triangle)
         + 0.05 * (tiling.cluster[1] > 1 and not product.epilogue.triangle)
         + 0.02 * (tiling.cluster_k > 1 or (is_clustered and tiling.sums_bytes <= 2**15))
-        + (0.055 if product.is_swapped else 0.03 * (tiling.threadblock[1] == 224))
+        + 0.03 * (tiling.threadblock[1] == 224)
+        + 0.055 * product.is_swapped
     )
 
 
