@@ -11,7 +11,7 @@ from benchmark import report, runner
 from benchmark.calls import legal_configs
 from benchmark.compiling import compile_lines
 from benchmark.results import Result, append_result, key_of, read_results
-from benchmark.rows import Row, UsageError, listed_rows, select
+from benchmark.rows import Row, UsageError, contiguous, listed_rows, select
 from benchmark.shapes import generated_rows
 
 import gencore as gc
@@ -40,6 +40,7 @@ def parse_arguments() -> argparse.Namespace:
     add("-k", "--match", action="append", default=[], help="only rows with all these words")
     add("--shapes", type=count, metavar="N", help="N generated rows in place of the listed ones")
     add("--seed", type=int, default=0, help="of the generated rows")
+    add("--nchw", action="store_true", help="only the 2D convolutions, made contiguous")
     add("--csv", type=Path, metavar="FILE", help="add each result to this new file")
     add("--resume", action="store_true", help="skip what --csv holds with status ok")
     add("--seconds", type=seconds, help="time for each contender on a row")
@@ -122,6 +123,7 @@ def show(lines: Iterable[str]) -> None:
 def main() -> int:
     options = parse_arguments()
     whole = generated_rows(options.shapes, options.seed) if options.shapes else listed_rows()
+    whole = contiguous(whole) if options.nchw else whole
     rows = select(whole, [s for names in options.suite for s in names.split(",")], options.match)
     if options.mode in ("run", "configs", "report"):
         return 0 if benchmark(rows, whole, options) else 1

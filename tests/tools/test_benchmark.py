@@ -12,7 +12,7 @@ from tools.benchmark.floor import floor_us
 from tools.benchmark.operands import input_specs
 from tools.benchmark.report import read_targets, result_line, suite_lines, winner_lines
 from tools.benchmark.results import Result, append_result, read_results
-from tools.benchmark.rows import UsageError, listed_rows, select
+from tools.benchmark.rows import UsageError, contiguous, listed_rows, select
 from tools.benchmark.shapes import generated_rows
 
 ROWS = listed_rows()
@@ -25,6 +25,12 @@ def timed(row, ratio, config=None):
 
 def test_every_suite_has_rows_and_targets():
     assert {row.suite for row in ROWS} == set(read_targets())
+
+
+def test_contiguous_rows_are_the_2d_convolutions_in_another_layout():
+    rows = contiguous(select(ROWS, ["dense", "conv", "fused"]))
+    assert len(rows) == len(select(ROWS, ["conv"]))
+    assert all(spec.strides[-1] == 1 for row in rows for spec in input_specs(row)[:1])
 
 
 def test_a_filter_matches_whole_words():

@@ -2,7 +2,7 @@
 
 import csv
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -77,6 +77,17 @@ def listed_rows() -> list[Row]:
     return [
         Row(suite, op, dtype_of(dtype), problem, peer, float(peer_us), float(floor_us))
         for suite, op, dtype, problem, peer, peer_us, floor_us in lines
+    ]
+
+
+def contiguous(rows: list[Row]) -> list[Row]:
+    """The plain 2D channels-last convolutions among `rows`, in PyTorch's default layout."""
+    return [
+        replace(row, problem=f"{row.problem} layout=nchw", listed_us=None)
+        for row in rows
+        if row.op.startswith("conv_")
+        and row.fields["input"].count("x") == 1
+        and "layout" not in row.fields
     ]
 
 
