@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass
 class Rates:
-    """Fitted to an H100 by tools/fit_costs.py. A rate is per nanosecond and, unless said, SM."""
+    """Fitted to an H100 (see tools/fit_costs.py). A rate is per nanosecond and, unless said, SM."""
 
     start_ns: float = 479
     cluster_ns: float = 276
