@@ -177,13 +177,12 @@ def fragment_driver(
         return None
     out, *others = epilogue.views
     piece, transposes = scattered_piece(epilogue), _tma_can_write_transposed(out)
-    if transposes and is_shifted:
-        return None
     realigns = not (piece or transposes) and (is_shifted or not _tma_can_write(out))
     splits_pairs = out.shape[-1] % 2 and any(view.strides[-1] for view in others)
     width = 1 if splits_pairs or any(isinstance(step, Side) for step in epilogue.steps) else 2
     driver = FragmentDriver(fragments, out.dtype.size_bytes, realigns, width, transposes=transposes)
-    if driver.line_bytes < (128 if realigns else VECTOR_BYTES):
+    # stmatrix, which transposes, takes two fragments at a time.
+    if driver.line_bytes < (128 if realigns else VECTOR_BYTES * (1 + transposes)):
         return None
     if piece:
         driver = replace(driver, piece=piece, runs_down=_runs_down(out), buffers=1)

@@ -224,3 +224,17 @@ def test_rows_that_a_stride_skips_are_not_packed(layer, device, direction, paddi
     is_lean = strided.plan(direction, config=config).workspace_bytes < 2 * 64 * 29 * 9 * 2
     assert is_lean == (padding == 0)
     strided.verify(direction, device, config=config)
+
+
+@pytest.mark.parametrize("columns", [16, 32, 48])
+def test_a_transposed_result_is_right_for_any_number_of_fragments(device, columns):
+    random = np.random.default_rng(0)
+    x, dy = (random.integers(-2, 3, (2, c, 8, 8)).astype("float32") for c in (48, 64))
+    out = np.zeros((48, 64, 1, 1), "float16").swapaxes(0, 1)
+    config = gc.Config(
+        kernel="split", threadblock=(64, columns, 64), warp=(64, columns, 32), split_k=1
+    )
+    gc.plan(gc.conv_wgrad, x, dy, out.shape, out=out, config=config, device=device)(
+        x, dy, out.shape, out=out
+    )
+    assert (out[..., 0, 0] == np.einsum("nchw,nkhw->kc", x, dy)).all()
