@@ -90,6 +90,9 @@ def matrix_problems() -> Iterator[tuple[str, Problem]]:
         halved = {"threadblock": (64, 32, 2 * depth), "warp": (64, 32, depth), "split_k": 1}
         yield f"split {dtype}", product(dtype, 129, 68, 328, kernel="split", **halved)
     yield "streamed", product(half, 129, 72, 1096, split_k="stream")
+    square = gc.Config(threadblock=(128, 256, 64), cluster=(2, 1), split_k="stream")
+    tapered = problem(gc.syrk, spec(half, 504, 328), fill="full", config=square)
+    yield "tapered", partial(tapered, device="emulator")
     yield "swapped", product(half, 171, 136, 136, *drivers["fragments"], threadblock=(96, 128, 64))
     yield "cluster along k", product(half, 129, 136, 520, *drivers["fragments"], cluster=(1, 1, 3))
     yield "split along k", product("float32", 129, 68, 328, kernel="split", cluster=(1, 1, 2))

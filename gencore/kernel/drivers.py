@@ -55,6 +55,7 @@ class RowsDriver:
 
     headers: ClassVar[tuple[str, ...]] = ()
     staged_input: ClassVar[None] = None
+    held_chunks: ClassVar[int] = 0
 
     fragments: Fragments
     sum_dtype: DType

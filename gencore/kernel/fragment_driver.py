@@ -14,6 +14,7 @@ from gencore.kernel.tensor_map import TensorMap, as_copied, tma_can_address
 from gencore.ops.epilogue import Epilogue, Load, Side
 
 _LARGEST_CACHED_BYTES = 40 * 2**20  # Of an output that the next kernel could still find in L2.
+_WARP_REGISTER_BYTES = 128
 _EVICT_NORMAL, _EVICT_FIRST = 0x100 << 52, 0x12F << 52  # L2 policies, as CUTLASS encodes them.
 
 
@@ -34,6 +35,8 @@ class FragmentDriver:
     runs_down: bool = False  # Whether scattering lanes then step from row to row.
     transposes: bool = False  # Whether TMA stores each chunk from its transpose.
     buffers: int = 2
+    held_chunks: int = 0  # Those that wait in registers (held_chunks.cuh.j2).
+    mirrors: bool = False  # Whether TMA also stores each chunk's mirror image.
     stages_tile: bool = False
     staged_input: Access | None = None
     column_vectors: tuple[str, ...] = ()  # Inputs that wait in registers (held_vectors.cuh.j2).
@@ -43,7 +46,8 @@ class FragmentDriver:
     def headers(self) -> tuple[str, ...]:
         """The files of arch/ and include/ that it needs."""
         realigning = ("include/unaligned.cuh",) if self.realigns else ()
-        return ("arch/matrices.cuh", "include/swizzle.cuh", *realigning)
+        pinning = ("arch/wgmma.cuh",) if self.mirrors else ()
+        return ("arch/matrices.cuh", "include/swizzle.cuh", *realigning, *pinning)
 
     @property
     def line_bytes(self) -> int:
@@ -93,6 +97,13 @@ class FragmentDriver:
         fitting = min(self.chunks, staging_bytes // self.chunk_bytes)
         return replace(self, buffers=max(self.buffers, fitting))
 
+    def holding(self, free_registers: int) -> "FragmentDriver":
+        """With as many chunks waiting in registers as fit. Only TMA's stores gain by it."""
+        if self.piece or self.realigns or self.stages_tile:
+            return self
+        fitting = free_registers * _WARP_REGISTER_BYTES // self.chunk_bytes
+        return replace(self, held_chunks=min(self.chunks, fitting))
+
     def tensor_map(self, view: View) -> TensorMap:
         """Moves one chunk."""
         if self.transposes:
@@ -123,12 +134,25 @@ def _tma_can_write_transposed(out: View) -> bool:
     return out.dtype.size_bytes == 2 and _runs_down(out) and _tma_can_write(out.transpose())
 
 
+def _tma_can_mirror(epilogue: Epilogue) -> bool:
+    """Whether each element equals its mirror image, and a chunk can be stored as both."""
+    out, triangle = epilogue.views[0], epilogue.triangle
+    return (
+        triangle is not None
+        and triangle.mirror
+        and _tma_can_write_transposed(out.transpose())
+        and not any(any(load.view.strides[-2:]) for load in epilogue.loads)
+        and not any(isinstance(step, Side) for step in epilogue.steps)
+    )
+
+
 def runs_on_fragments(epilogue: Epilogue) -> bool:
     """Whether an epilogue over (slices, two batch axes, rows..., columns...) is simple enough."""
     out = epilogue.views[0]
     return (
         len(epilogue.stores) == 1
-        and not (epilogue.reductions or epilogue.triangle)
+        and not epilogue.reductions
+        and (not epilogue.triangle or _tma_can_mirror(epilogue))
         and (out.strides[-1] == 1 or _runs_down(out))
         and out.dtype.kind != "complex"
         and out.dtype.size_bytes <= 4
@@ -180,9 +204,12 @@ def fragment_driver(
     realigns = not (piece or transposes) and (is_shifted or not _tma_can_write(out))
     splits_pairs = out.shape[-1] % 2 and any(view.strides[-1] for view in others)
     width = 1 if splits_pairs or any(isinstance(step, Side) for step in epilogue.steps) else 2
-    driver = FragmentDriver(fragments, out.dtype.size_bytes, realigns, width, transposes=transposes)
+    mirrors = _tma_can_mirror(epilogue)
+    driver = FragmentDriver(
+        fragments, out.dtype.size_bytes, realigns, width, transposes=transposes, mirrors=mirrors
+    )
     # stmatrix, which transposes, takes two fragments at a time.
-    if driver.line_bytes < (128 if realigns else VECTOR_BYTES * (1 + transposes)):
+    if driver.line_bytes < (128 if realigns else VECTOR_BYTES * (1 + (transposes or mirrors))):
         return None
     if piece:
         driver = replace(driver, piece=piece, runs_down=_runs_down(out), buffers=1)
@@ -198,6 +225,9 @@ def fragment_driver(
     )
     meaning = "the output: (slices, batch, batch, rows, columns)"
     arguments.append(params.tensor_map("out0_map", driver.tensor_map(out), meaning, written=True))
+    if mirrors:
+        image = replace(driver, transposes=True).tensor_map(out.transpose())
+        arguments.append(params.tensor_map("mirror_map", image, "the same", written=True))
     if staged:
         meaning = "the epilogue's large input"
         arguments.append(params.tensor_map("staged_map", driver.tensor_map(staged.view), meaning))

@@ -58,6 +58,7 @@ class TriangleScheduler:
     down: int
     across: int
     upper: bool
+    diagonal_last: bool
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,8 @@ from gencore.kernel.tiling import Registers, Tiling
 
 _WARPGROUP_THREADS = 128
 _USEFUL_STAGES = 16
+_LEAD_STEPS = 3
+_NARROWEST_ALONE = 96  # Of an instruction with which one warpgroup keeps the tensor cores busy.
 _BARRIER_BYTES = 8
 Operand = Literal["A", "B"]
 
@@ -65,7 +67,10 @@ class SpecializedSpec:
             )
         check_stages(spec.stages, most, shape, dtype, spec.shared_bytes, target)
         spare_bytes = (target.shared_bytes - spec.shared_bytes) // (4 * self.tiling.consumers)
-        return replace(spec, driver=self.driver.grown(self.driver.staging_bytes + spare_bytes))
+        driver = self.driver.grown(self.driver.staging_bytes + spare_bytes)
+        if isinstance(driver, FragmentDriver):
+            driver = driver.holding(self.tiling.holding_registers)
+        return replace(spec, driver=driver)
 
     def _most_stages(self, target: Target) -> int:
         unused_bytes = self.staging_offset_bytes - self._multiplying_bytes
@@ -121,6 +126,14 @@ class SpecializedSpec:
     def registers(self) -> Registers | None:
         """How the roles divide the register file, if they need to."""
         return self.tiling.registers if self.threads > 2 * _WARPGROUP_THREADS else None
+
+    @property
+    def lead_steps(self) -> int:
+        """The block's last steps, which its consumers take in turn if each is quick alone."""
+        tiling = self.tiling
+        is_quick_alone = not tiling.step_registers and tiling.atom.n >= _NARROWEST_ALONE
+        shares_tiles = tiling.tile_warps > 4
+        return min(self.stages - 1, _LEAD_STEPS) * (shares_tiles and is_quick_alone)
 
     @property
     def empty_arrivals(self) -> int:

@@ -37,6 +37,7 @@ class Tiling:
     mma_template: ClassVar[str] = "mma/wgmma.cuh.j2"
     headers: ClassVar[tuple[str, ...]] = WGMMA_HEADERS
     feeders: ClassVar[int] = 1  # Warpgroups that fill the stages.
+    tapers: ClassVar[bool] = False  # Whether it is a TaperedTiling.
     registers_by_consumers: ClassVar[dict[int, Registers]] = {
         1: Registers(255, 255),  # The most that a thread can have.
         2: Registers(40, 232),
@@ -173,6 +174,11 @@ class Tiling:
         halved = self.scheme.promoted and n > 192 and n % 32 == 0
         return Atom(self.scheme, n // 2 if halved else n, self.a_is_k_major, self.b_is_k_major)
 
+    @property
+    def atoms(self) -> list[Atom]:
+        """Every instruction that it uses."""
+        return [self.atom]
+
     @cached_property
     def fragments(self) -> Fragments:
         """The sums that a warp stores."""
@@ -203,6 +209,12 @@ class Tiling:
     def spare_registers(self) -> int:
         """A consumer's other registers."""
         return self.registers.consumer - self.accumulator_registers
+
+    @property
+    def holding_registers(self) -> int:
+        """Those that may keep a tile's results, if storing them would hold up the next tile."""
+        is_held_up = not self.pingpong and self.cluster_k == 1
+        return is_held_up * (self.spare_registers - _WORKING_REGISTERS)
 
     @property
     def scheduling_lanes(self) -> int:

@@ -5,12 +5,14 @@ from typing import NamedTuple
 from gencore.core.arithmetic import ceil_div
 from gencore.core.dtypes import DType
 from gencore.kernel.specialized import Operand
+from gencore.kernel.tapered import DIAGONAL_WEIGHT
 from gencore.kernel.target import Target
 from gencore.kernel.tiling import Tiling
 from gencore.lower.product import Product
 from gencore.lower.stream_k import Stream
 
 _WRITING_ITEMS = 6  # For each cluster of a product that mostly writes.
+_BATCHED_DIAGONAL_WEIGHT = 0.8  # Such a square reads its rows first, and so waits for memory.
 
 
 class Cover(NamedTuple):
@@ -41,9 +43,24 @@ def cover(product: Product, tiling: Tiling, sum_dtype: DType) -> Cover:
     (m, n, _), (down, across, *_) = tiling.threadblock, tiling.cluster
     n = n * tiling.scheme.accumulator.size_bytes // sum_dtype.size_bytes
     is_upper = product.epilogue.triangle and product.epilogue.triangle.upper
-    if type(product) is Product and (down, across) == ((1, 2) if is_upper else (2, 1)):
+    may_pair = type(product) is Product and not tiling.tapers
+    if may_pair and (down, across) == ((1, 2) if is_upper else (2, 1)):
         return Cover(m, n, "A" if is_upper else "B")
     return Cover(m * down, n * across, None)
+
+
+def diagonal_share(product: Product, tiling: Tiling) -> float:
+    """What share of the items are tapered squares on the diagonal."""
+    return tiling.tapers * 2 / (1 + ceil_div(product.columns, tiling.threadblock[1]))
+
+
+def weights(product: Product, tiling: Tiling) -> tuple[float, ...]:
+    """What a step of each item takes beside a full one. The pattern repeats."""
+    if not tiling.tapers:
+        return (1,)
+    count = ceil_div(product.columns, tiling.threadblock[1])
+    weight = DIAGONAL_WEIGHT if product.batches == (1, 1) else _BATCHED_DIAGONAL_WEIGHT
+    return (1,) * (count * (count - 1) // 2) + (weight,) * count
 
 
 def launched(

@@ -6,6 +6,7 @@ from dataclasses import replace
 from gencore.core.dtypes import F32
 from gencore.kernel.config import Config
 from gencore.kernel.register_tilings import TransposingTiling
+from gencore.kernel.tapered import TaperedTiling
 from gencore.kernel.wgmma import ATOM_M
 from gencore.lower.prepare import TilingType
 from gencore.lower.product import Product
@@ -18,6 +19,8 @@ _FEWEST_SWAPPED_TERMS = 512  # Shorter sums lose more by storing across the line
 def forms(product: Product, config: Config) -> Iterator[tuple[Product, TilingType | None]]:
     """The product as it is, in any way that spares packing an operand, and swapped."""
     yield product, None
+    if product.epilogue.triangle and product.a.dtype.size_bytes <= 2:
+        yield replace(product, diagonal_last=True), TaperedTiling
     if type(product) is not Product or product.epilogue.triangle:
         return
     if in_place := shifted(product):

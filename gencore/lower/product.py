@@ -42,6 +42,7 @@ class Product:
     findings: View | None = None  # If set, the launch runs only if `pack` found what it expects:
     rerouted: bool = False  # that the operands could be split or, with this, that they could not.
     is_swapped: bool = False  # Whether it is the transpose of the product that a Config describes.
+    diagonal_last: bool = False  # Whether each matrix's square tiles on the diagonal come last.
 
     @property
     def slices(self) -> int:
@@ -121,7 +122,8 @@ class Product:
     def scheduler(self, rows: int, columns: int, tile_k: int, run: int = 1) -> Bound:
         """Defines `Work` and `Scheduler::work(params, tile)`. An item is `run` tiles."""
         matrix = (self.rows, self.columns, rows, columns, self.epilogue.triangle)
-        (part, arguments), tiles = schedule.order(*matrix, run), schedule.matrix_tiles(*matrix)
+        part, arguments = schedule.order(*matrix, run, diagonal_last=self.diagonal_last)
+        tiles = schedule.matrix_tiles(*matrix)
         slice_steps, long_slices = divmod(self.steps(tile_k), self.slices)
         items = self.tiles(rows, columns, run) * self.slices
         if run > 1:

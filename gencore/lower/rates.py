@@ -88,6 +88,11 @@ class Rates:
     cramped_factor: float = 3.42  # For a large input, with few registers to spare.
     lone_store_share: float = 0.0585  # What the last epilogue adds if one warpgroup runs it.
     hidden_share: float = 0.408  # Of a cooperative epilogue, behind the other warpgroup's products.
+    held_share: float = 0.7  # Of the rest, if the results wait in registers.
+    draining_factor: float = 1.7  # For what those take to leave, beside the products.
+    mirrored_factor: float = 0.9  # For each image that TMA stores of a symmetric result.
+    tapered_saving: float = 0.31  # Of a square on the diagonal.
+    tapered_staggering: float = 0.3  # The share of staggering that a tapered stream has.
     step_norm: float = 5.4  # Norms that stand for the slowest of several resources.
     l2_norm: float = 170
     memory_norm: float = 2.6

@@ -21,20 +21,31 @@ def matrix_tiles(m: int, n: int, rows: int, columns: int, triangle: Triangle | N
 
 
 def order(
-    m: int, n: int, rows: int, columns: int, triangle: Triangle | None, run: int
+    m: int,
+    n: int,
+    rows: int,
+    columns: int,
+    triangle: Triangle | None,
+    run: int,
+    *,
+    diagonal_last: bool = False,
 ) -> tuple[Part, list[Argument]]:
     """The scheduler and its arguments. A full band is a multiple of `run` tiles high."""
     if triangle is not None:
         down, across = (columns, rows) if triangle.upper else (rows, columns)
-        count = ceil_div(n, down)
+        count = ceil_div(n, down) - diagonal_last
         height = max(ceil_div(_BAND_ROWS, down), ceil_div(count, _TRIANGLE_BANDS))
-        height = min(count, round_up(height, run))
+        height = max(1, min(count, round_up(height, run)))
         starts = [
             _triangle_tiles(top * down, down, across) if top < count else MAX_INDEX
             for top in range(0, _TRIANGLE_BANDS * height, height)
         ]
-        starting = params.integer("band_starts", starts, "the first tile of each band")
-        return TriangleScheduler(down, across, triangle.upper), [starting, *_bands(count, height)]
+        arguments = [params.integer("band_starts", starts, "the first tile of each band")]
+        if diagonal_last:
+            before = count * (count + 1) // 2
+            arguments.append(params.integer("diagonal_start", before, "and of the diagonal"))
+        scheduler = TriangleScheduler(down, across, triangle.upper, diagonal_last)
+        return scheduler, [*arguments, *_bands(count, height)]
     down, across = ceil_div(m, rows), ceil_div(n, columns)
     # When a band would span the whole width anyway, going across first reads A once, in order.
     height = 1 if n <= _BAND_ROWS else ceil_div(down, max(1, round(m / _BAND_ROWS)))

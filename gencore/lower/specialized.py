@@ -7,15 +7,17 @@ from typing import NamedTuple
 
 from gencore.core.dtypes import F32, DType
 from gencore.core.errors import UnsupportedError
+from gencore.kernel import params
 from gencore.kernel.config import Config
 from gencore.kernel.fragment_driver import fragment_driver, runs_on_staged_tile
 from gencore.kernel.launch import Launch
 from gencore.kernel.register_tilings import SplitTiling
 from gencore.kernel.specialized import SpecializedSpec
+from gencore.kernel.tapered import TaperedTiling
 from gencore.kernel.target import Target
 from gencore.kernel.tiling import Tiling
 from gencore.lower import multistage, specialized_menu, split_k, stream_k
-from gencore.lower.clusters import cover, launched
+from gencore.lower.clusters import cover, launched, weights
 from gencore.lower.driver import rows_driver, stages_beside_tile, with_finish
 from gencore.lower.forms import forms
 from gencore.lower.prepare import Preparation, TilingType, prepare
@@ -167,7 +169,9 @@ def _launch(
     scheduler, walk, a_loader, b_loader, output_map = parts = (
         product.scheduler(covered.rows, covered.columns, tile_k, covered.run),
         product.walk(tile_k),
-        product.a.tma_loader("a", tiling.a),
+        product.a.tma_loader(
+            "a", tiling.a_strip if isinstance(tiling, TaperedTiling) else tiling.a
+        ),
         product.b.tma_loader("b", tiling.b),
         product.output_map(),
     )
@@ -210,8 +214,11 @@ def _launch(
         [argument for part in parts for argument in part.arguments] + arguments + guard_arguments
     )
     arguments += repair.arguments if repair else []
-    arguments += stream.arguments(tiling, items, target) if stream else []
+    arguments += stream.arguments(tiling, items, weights(product, tiling), target) if stream else []
     arguments += product.a.prefetches("a", blocks) + product.b.prefetches("b", blocks)
+    if tiling.tapers:
+        is_same = product.a == product.b
+        arguments.append(params.integer("a_is_b", is_same, "whether they are one matrix"))
     if product.a.dtype.kind == "complex":
         arguments += [product.a.conjugations("a"), product.b.conjugations("b")]
     return Launch.of(spec, target.arch, blocks, arguments, spec.config(product.slices))

@@ -15,7 +15,7 @@ from gencore.kernel.register_tilings import DoubleTiling
 from gencore.kernel.target import Target
 from gencore.kernel.tiling import Tiling
 from gencore.kernel.wgmma import ATOM_M
-from gencore.lower.clusters import cover
+from gencore.lower.clusters import cover, diagonal_share
 from gencore.lower.cost import ProductCost, slowest
 from gencore.lower.driver import stages_beside_tile
 from gencore.lower.product import Product
@@ -56,12 +56,14 @@ class Estimator(ProductCost):
         if tiling.pingpong:
             period_ns = max(sum_ns, (sum_ns + store_ns + arithmetic_ns) / 2)
         else:
-            period_ns = sum_ns + store_ns * (1 - rates.hidden_share) + arithmetic_ns
+            period_ns = sum_ns + self._stalling_ns(tiling, slices, sum_ns) + arithmetic_ns
         waves = (
             (items - stream.tiles) // slots + stream.run / steps
             if stream
             else ceil_div(items, slots)
         )
+        kept = 1 - diagonal_share(self._product, tiling) * rates.tapered_saving
+        waves *= kept if stream else 1
         busy_ns = max(waves - 1, 0) * period_ns + min(waves, 1) * sum_ns + store_ns + arithmetic_ns
         busy_ns += (longest_ns - sum_ns) * rates.uneven_share
         busy_ns += rates.lone_store_share * (store_ns + arithmetic_ns) * tiling.pingpong
@@ -73,6 +75,7 @@ class Estimator(ProductCost):
                 rates.lone_exchange_factor if tiling.pingpong else 1
             )
             staggered = stream.tiles / tiles * (stream.clusters % stream.tiles > 0)
+            staggered *= rates.tapered_staggering if tiling.tapers else 1
             items = max(items, stream.clusters)
             busy_ns += rates.staggered_share * staggered * tiles / slots * sum_ns
 
@@ -80,7 +83,7 @@ class Estimator(ProductCost):
         fetched += rates.straddling_l2 * straddling
         fetched *= rates.short_line_factor if tiling.a.line_bytes < 128 else 1
         fetched *= 1 + rates.staggered_l2 * staggered
-        all_steps = tiles * tiling.a.sharers * tiling.b.sharers * steps * self._occupancy
+        all_steps = tiles * tiling.a.sharers * tiling.b.sharers * steps * self._occupancy * kept
         l2_ns = all_steps * fetched / rates.l2_bytes
 
         blocks = min(items, slots) * tiling.cluster_blocks
@@ -97,11 +100,22 @@ class Estimator(ProductCost):
     def weighed(self, tiling: Tiling, stream: Stream) -> Stream:
         """With what its epilogues and its handing over take, in steps."""
         step_ns = self._step_ns(tiling)
-        storing_ns = 0 if tiling.pingpong else sum(self._epilogue_ns(tiling, 1))
+        arithmetic_ns = self._epilogue_ns(tiling, 1)[1]
+        stalling_ns = self._stalling_ns(tiling, 1, stream.steps * step_ns)
+        storing_ns = 0 if tiling.pingpong else stalling_ns + arithmetic_ns
         handing_ns = _FLAG_NS + tiling.sums_bytes / _HANDED_BYTES
         return stream._replace(
             storing_steps=round(storing_ns / step_ns), handing_steps=round(handing_ns / step_ns)
         )
+
+    def _stalling_ns(self, tiling: Tiling, slices: int, sum_ns: float) -> float:
+        """What a cooperative tile's stores take from the products of the next."""
+        store_ns = self._epilogue_ns(tiling, slices)[0] * (1 - RATES.hidden_share)
+        if not (self._by_tma and slices == 1):
+            return store_ns
+        registers = tiling.fragments.registers * self._element_bytes / self._sum_bytes
+        held = min(1, tiling.holding_registers / registers) * RATES.held_share
+        return max(store_ns * (1 - held), store_ns * RATES.draining_factor - sum_ns)
 
     def _exchange_ns(self, tiling: Tiling, stream: Stream) -> float:
         rates, size_bytes = RATES, tiling.sums_bytes
@@ -198,7 +212,8 @@ class Estimator(ProductCost):
         if self._by_tma and self._product.is_swapped:
             return size_bytes / RATES.transposed_bytes
         if self._by_tma or is_ahead or not (is_whole or self._product.epilogue.triangle):
-            return size_bytes / RATES.store_bytes
+            sides = self._sides * RATES.mirrored_factor if self._sides > 1 and is_whole else 1
+            return sides * size_bytes / RATES.store_bytes
         if self._piece:
             return size_bytes / RATES.store_bytes + elements / self._piece / RATES.scattered_pieces
         if self._may_realign and tiling.fragments.line_bytes(self._element_bytes, 128) == 128:

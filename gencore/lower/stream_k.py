@@ -2,6 +2,8 @@
 
 import bisect
 import itertools
+import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from gencore.core.arithmetic import ceil_div
@@ -41,38 +43,54 @@ class Stream(NamedTuple):
         """About how many clusters hand over sums for one tile."""
         return ceil_div(self.clusters, self.tiles) - (self.clusters % self.tiles == 0)
 
-    def starts(self) -> list[int]:
-        """Where each cluster's run begins, and the last one ends, for all to finish together."""
-        total = self.tiles * self.steps
-        storing, handing = (min(x, self.run // 2) for x in (self.storing_steps, self.handing_steps))
+    def starts(self, whole_items: int, slots: int, weights: Sequence[float]) -> list[int]:
+        """Where each cluster's run begins, and the last one ends, for all to finish together.
 
-        def furthest(begin: int, deadline: int) -> int:
-            tile_end = begin - begin % self.steps + self.steps
-            end, left = min(begin + deadline - handing, tile_end - 1), deadline - tile_end + begin
-            while left >= 0:
-                end = tile_end + max(0, min(left - handing, self.steps - 1))
-                tile_end, left = tile_end + self.steps, left - self.steps - storing
-            return min(end, total)
+        `weights` repeats over all items, of which the streamed tiles are the last.
+        """
+        steps, total = self.steps, self.tiles * self.steps
+        storing, handing = (min(x, self.run // 2) for x in (self.storing_steps, self.handing_steps))
+        busy = [0.0] * slots
+        for item in range(whole_items if len(weights) > 1 else 0):
+            busy[item % slots] += steps * weights[item % len(weights)]
+        earliest = min(busy)
+
+        def furthest(begin: int, left: float) -> int:
+            """A run pays to hand over the sums of its last tile, and to collect for its first."""
+            end, left = begin, left - handing * (begin % steps > 0)
+            while end < total:
+                tile, done = divmod(end, steps)
+                weight = weights[(whole_items + tile) % len(weights)]
+                needed = (steps - done) * weight + storing * (end > begin)
+                if left < needed:
+                    # A run that ends no tile must be over before the one that collects its sums.
+                    left -= handing * (1 + (end == begin and not done))
+                    is_worthwhile = done > 0 or left > handing
+                    return end + is_worthwhile * max(0, min(int(left / weight), steps - done - 1))
+                end, left = end + steps - done, left - needed
+            return total
 
         def starts(deadline: int) -> list[int]:
-            return [*itertools.accumulate([deadline] * self.clusters, furthest, initial=0)]
+            times = (deadline + earliest - each for each in busy[: self.clusters])
+            return [*itertools.accumulate(times, furthest, initial=0)]
 
-        ample = self.run + handing + ceil_div(self.run, self.steps) * storing
-        deadlines = range(self.run, ample + 1)
-        return starts(deadlines[bisect.bisect_left(deadlines, total, key=lambda x: starts(x)[-1])])
+        ample = (self.run + steps + 3 * handing) * (1 + storing) + math.ceil(max(busy) - earliest)
+        return starts(bisect.bisect_left(range(ample), total, key=lambda x: starts(x)[-1]))
 
     def sums_bytes(self, tiling: Tiling) -> int:
         """Room for each block's sums of one tile."""
         return self.clusters * tiling.cluster_blocks * tiling.sums_bytes
 
-    def arguments(self, tiling: Tiling, items: int, target: Target) -> list[Argument]:
+    def arguments(
+        self, tiling: Tiling, items: int, weights: Sequence[float], target: Target
+    ) -> list[Argument]:
         """For a launch of `items` tiles in all."""
         dtype, warps = tiling.scheme.accumulator, 4 * tiling.consumers * tiling.cluster_blocks
         sums = View.of(
             "streamed sums", TensorSpec((self.sums_bytes(tiling) // dtype.size_bytes,), dtype)
         )
         flags = View.of("stream flags", TensorSpec((self.clusters, warps), S64))
-        starts = self.starts()
+        starts = self.starts(items - self.tiles, target.clusters(tiling.cluster_blocks), weights)
         starts += starts[-1:] * (max(_MOST_SMS, target.sm_count) - self.clusters)
         return [
             params.integer("whole_items", items - self.tiles, "tiles that are not streamed"),

@@ -6,7 +6,10 @@ struct Outlet {
   u32 staging;
 
   static GC_DEVICE void prepare(const Params&) {}
-  GC_DEVICE u32 acquire(int chunk) const { return staging + chunk % kBuffers * kLineBytes; }
+  GC_DEVICE u32 acquire(int chunk) const {
+    sync_warp();
+    return staging + chunk % kBuffers * kLineBytes;
+  }
   GC_DEVICE void finish() const {}
 
   GC_DEVICE void send(const Params& params, const Work& work, int row, int first_column, int chunk, u32 lane) const {

@@ -4,7 +4,10 @@ struct Outlet {
   u32 staging;
 
   static GC_DEVICE void prepare(const Params&) {}
-  GC_DEVICE u32 acquire(int) const { return staging; }
+  GC_DEVICE u32 acquire(int) const {
+    sync_warp();
+    return staging;
+  }
   GC_DEVICE void finish() const {}
 
   GC_DEVICE void send(const Params& params, const Work& work, int first_row, int first_column, int chunk, u32 lane) const {
@@ -15,7 +18,7 @@ struct Outlet {
     for (int first = 0; first < kPieces; first += 32) {
       const u32 line = kRunsDown ? lane % 16 : (first + lane) / kLinePieces;
       const u32 slot = kRunsDown ? (first + lane) / 16 : (first + lane) % kLinePieces;
-      const int row = first_row + line, column = first_column + chunk * kChunkFragments * 8 + slot * kPiece;
+      const int row = first_row + line, column = first_column + chunk * kChunkColumns + slot * kPiece;
       const Piece piece = load_shared<Piece>(staging + staged_offset(line % 16, slot * sizeof(Piece)));
       // The last axis comes last, so that a row's chunks share the rest of its address.
       Index index = output_index(params, work, row, column);

@@ -41,8 +41,10 @@ struct Exchange {
     u32 slot = block_index() * kTileWarps + warp % kTileWarps;
 #pragma unroll 1
     for (int cluster = u32(block_index()) / kClusterBlocks, missing = work.first_step; missing > 0; --cluster) {
-      missing -= params.run_starts[cluster] - params.run_starts[cluster - 1];
+      const int steps = params.run_starts[cluster] - params.run_starts[cluster - 1];
+      missing -= steps;
       slot -= kClusterBlocks * kTileWarps;
+      if (steps == 0) continue;
       wait_for_flag(params.stream_flags + slot, raised(params.stream_flags + slot));
 #pragma unroll
       for (int i = 0; i < SumPieces::kCount; ++i) SumPieces::add(sums, i, load_global<Piece>(pieces(params, slot, lane) + i * 32));

@@ -38,19 +38,35 @@ def test_any_grid_gives_the_exact_product(fields, sm_count, tiles, k, seed):
 
 
 @settings(derandomize=True, max_examples=300, deadline=None, database=None)
-@given(*(st.integers(1, 140) for _ in range(3)), st.integers(0, 30), st.integers(0, 30))
-def test_runs_cover_every_step_and_only_the_last_are_empty(tiles, steps, clusters, store, hand):
-    starts = Stream(tiles, steps, clusters, store, hand).starts()
-    assert (starts[0], starts[-1], len(starts)) == (0, tiles * steps, clusters + 1)
-    assert all(begin < end or begin == end == starts[-1] for begin, end in pairwise(starts))
+@given(
+    sizes=st.tuples(*[st.integers(1, 140)] * 3, st.integers(0, 30), st.integers(0, 30)),
+    waves=st.integers(0, 3),
+    weights=st.lists(st.sampled_from([1, 0.625]), min_size=1, max_size=9),
+)
+def test_runs_cover_every_step_in_order(sizes, waves, weights):
+    stream = Stream(*sizes)
+    starts = stream.starts(waves * 140, 140, weights)
+    assert (starts[0], starts[-1]) == (0, stream.tiles * stream.steps)
+    assert (len(starts), starts) == (stream.clusters + 1, sorted(starts))
+
+
+def test_light_tiles_are_shared_and_the_others_left_whole():
+    stream = Stream(70, 64, 66, storing_steps=1, handing_steps=6)
+    lengths = np.diff(stream.starts(66, 66, [1] * 120 + [0.625] * 16))
+    assert set(lengths[:54]) == {64}
+    assert 80 <= min(lengths[54:]) <= max(lengths[54:]) <= 92
+
+
+def test_a_cluster_that_has_had_lighter_tiles_gets_more_steps():
+    assert Stream(1, 40, 2).starts(2, 2, [1, 0.5]) == [0, 10, 40]
 
 
 def test_a_cluster_with_more_epilogues_gets_fewer_steps():
-    runs = list(pairwise(Stream(70, 64, 66, storing_steps=8, handing_steps=5).starts()))
+    runs = list(pairwise(Stream(70, 64, 66, storing_steps=8, handing_steps=5).starts(0, 66, [1])))
     lengths = {1: [], 2: []}
-    for begin, end in runs[:-1]:
+    for begin, end in runs[1:-1]:
         lengths.get(end // 64 - begin // 64, []).append(end - begin)
-    assert max(lengths[2]) <= 65 < 68 <= max(lengths[1]) <= 71
+    assert max(lengths[2]) <= 65 < 68 <= min(lengths[1])
 
 
 def test_a_workspace_can_be_used_again_at_once(device, place):

@@ -1,0 +1,72 @@
+"""Squares on the diagonal skip what lies outside the triangle, and nothing that lies inside."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import gencore as gc
+from gencore.emulator import Emulator
+from gencore.kernel.tapered import TaperedTiling
+from gencore.lower import specialized
+from gencore.testbed import check
+
+SQUARE = gc.Config(threadblock=(128, 256, 64), cluster=(2, 1), split_k=1)
+FILLS = {"lower": np.tril, "upper": np.triu, "full": np.asarray}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def always_tapered():
+    """A configuration allows the plain form too, which the cost model may prefer."""
+    with pytest.MonkeyPatch.context() as patch:
+        forms = specialized.forms
+        patch.setattr(
+            specialized, "forms", lambda *args: [x for x in forms(*args) if x[1] is TaperedTiling]
+        )
+        yield
+
+
+def integers(*shape, seed=0, dtype=np.float16):
+    return np.random.default_rng(seed).integers(-2, 3, shape).astype(dtype)
+
+
+def outer(a, b):
+    return a.astype(np.float32) @ b.astype(np.float32).swapaxes(-1, -2)
+
+
+@pytest.mark.parametrize("split_k", [1, "stream"])
+@settings(derandomize=True, max_examples=12, deadline=None, database=None)
+@given(
+    sm_count=st.integers(2, 14),
+    shape=st.tuples(st.integers(1, 2), st.integers(3, 100), st.integers(5, 40)),
+    seed=st.integers(0, 9),
+)
+def test_any_grid_gives_the_exact_result(split_k, sm_count, shape, seed):
+    a = integers(shape[0], 8 * shape[1], 8 * shape[2])
+    config, emulator = replace(SQUARE, split_k=split_k), Emulator(sm_count=sm_count, seed=seed)
+    assert (gc.syrk(a, fill="full", config=config, device=emulator) == outer(a, a)).all()
+
+
+@pytest.mark.parametrize(
+    ("fill", "trans", "split_k"),
+    [("lower", False, 2), ("upper", True, "stream"), ("full", True, 1), ("full", False, "stream")],
+)
+def test_two_operands_give_the_exact_result(device, fill, trans, split_k):
+    a, b = (integers(15 if device == "cuda" else 1, 840, 264, seed=seed) for seed in (0, 1))
+    stored = [np.ascontiguousarray(x.swapaxes(1, 2)) if trans else x for x in (a, b)]
+    config = replace(SQUARE, split_k=split_k)
+    result = gc.syr2k(*stored, trans=trans, fill=fill, config=config, device=device)
+    assert (result == FILLS[fill](outer(a, b) + outer(b, a))).all()
+
+
+@pytest.mark.parametrize("fill", FILLS)
+def test_one_operand_is_read_from_one_tile(device, fill):
+    a, c = integers(264, 520), integers(520, 520, seed=1)
+    assert check(gc.syrk, a, c, beta=0.5, trans=True, fill=fill, config=SQUARE, device=device)
+
+
+def test_bytes_taper_too(device):
+    a, config = integers(300, 272, dtype=np.int8), replace(SQUARE, threadblock=(128, 256, 128))
+    assert (gc.syrk(a, config=config, device=device) == np.tril(outer(a, a))).all()
