@@ -1,10 +1,10 @@
 """Checks that long use gives right results and takes no more memory. Needs PyTorch and a GPU.
 
-    python tools/soak.py calls [COUNT]     # 100,000 mixed calls from 8 threads on 4 streams
-    python tools/soak.py shapes [COUNT]    # 10,000 distinct shapes
+    python tools/soak.py calls [COUNT]     # 400,000 mixed calls from 8 threads on 4 streams
+    python tools/soak.py shapes [COUNT]    # 25,000 distinct shapes
 
-All data are small integers, so every result is compared exactly. Growth is measured over the last
-part of a run, by when the bounded caches have filled.
+All data are small integers, so every result is compared exactly. Memory is shown after each tenth
+of a run. The last three tenths, by when the bounded caches have filled, must not add to it.
 """
 
 import os
@@ -14,6 +14,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,8 @@ import torch
 import gencore as gc
 
 THREADS, STREAMS = 8, 4
-GROWTH_LIMIT_BYTES = 4 * 2**20
+PARTS, LEVEL_PARTS = 10, 3
+GROWTH_LIMIT_BYTES = 2**20
 Job = tuple[Callable[[], Any], Any]
 """A call, and the result that it must give."""
 
@@ -103,24 +105,24 @@ def memory_bytes() -> tuple[int, int]:
     return pages * os.sysconf("SC_PAGE_SIZE"), torch.cuda.memory_allocated()
 
 
-SOAKS = {"calls": (mixed_calls, 100_000, 0.5), "shapes": (distinct_shapes, 10_000, 0.85)}
-"""Each with its usual count, and the share of it that fills the caches."""
+SOAKS = {"calls": (mixed_calls, 400_000), "shapes": (distinct_shapes, 25_000)}
+"""Each with its usual count."""
 
 
 def main(arguments: Sequence[str]) -> int:
     if not arguments or arguments[0] not in SOAKS:
         sys.exit(__doc__)
     torch.manual_seed(0)
-    prepare, count, share = SOAKS[arguments[0]]
+    prepare, count = SOAKS[arguments[0]]
     count = int(arguments[1]) if arguments[1:] else count
-    run, filled = prepare(), int(count * share)
-    wrong, before = run(range(filled)), memory_bytes()
-    wrong, after = wrong + run(range(filled, count)), memory_bytes()
-    host, gpu = (last - first for first, last in zip(before, after, strict=True))
-    print(
-        f"{count:,} {arguments[0]}: {wrong} wrong. Over the last {count - filled:,}, host memory "
-        f"grew by {host:,} bytes and GPU memory by {gpu:,}."
-    )
+    run, wrong, used = prepare(), 0, []
+    for first, end in pairwise(count * part // PARTS for part in range(PARTS + 1)):
+        wrong += run(range(first, end))
+        host, gpu = memory_bytes()
+        used.append((host, gpu))
+        print(f"{end:,} {arguments[0]}: {wrong} wrong, host {host:,} bytes, GPU {gpu:,}")
+    host, gpu = (last - first for first, last in zip(used[-1 - LEVEL_PARTS], used[-1], strict=True))
+    print(f"In the last {LEVEL_PARTS} parts the host's grew by {host:,} and the GPU's by {gpu:,}.")
     return int(wrong > 0 or host > GROWTH_LIMIT_BYTES or gpu > 0)
 
 
