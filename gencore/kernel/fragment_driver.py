@@ -55,6 +55,11 @@ class FragmentDriver:
         return self.fragments.line_bytes(self.element_bytes, 128)
 
     @property
+    def alternates(self) -> bool:
+        """Whether avoiding bank conflicts is worth a selection: it is for a staged input."""
+        return bool(self.staged_input) and self.line_bytes == 128 and self.element_bytes in (4, 8)
+
+    @property
     def chunk_fragments(self) -> int:
         """Fragments in one store."""
         return self.line_bytes // (8 * self.element_bytes)

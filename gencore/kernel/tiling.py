@@ -27,6 +27,7 @@ class Registers(NamedTuple):
 
 WGMMA_HEADERS = ("arch/wgmma.cuh", "arch/wgmma_atom.cuh.j2", "include/descriptor.cuh")
 _WORKING_REGISTERS = 40  # What a consumer needs beside its accumulators.
+_FEWEST_HOLDING_REGISTERS = 32  # A kernel with fewer to spare would spill.
 
 
 @dataclass(frozen=True)
@@ -214,7 +215,8 @@ class Tiling:
     def holding_registers(self) -> int:
         """Those that may keep a tile's results, if storing them would hold up the next tile."""
         is_held_up = not self.pingpong and self.cluster_k == 1
-        return is_held_up * (self.spare_registers - _WORKING_REGISTERS)
+        free = self.spare_registers - _WORKING_REGISTERS
+        return free if is_held_up and free >= _FEWEST_HOLDING_REGISTERS else 0
 
     @property
     def scheduling_lanes(self) -> int:

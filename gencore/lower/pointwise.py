@@ -78,7 +78,9 @@ def _tiled(epilogue: Epilogue, others: list[View]) -> tuple[Epilogue, list[View]
 def _sharers(slices: int, vectors: int, target: Target) -> int:
     """A lane has eight slices in flight. More lanes shorten the wait while the GPU has room."""
     room = target.sm_count * 2048 // vectors
-    return 16 if slices > 32 and room >= 16 else 4 if slices > 8 and room >= 4 else 1
+    if slices > 32 and room >= 32:
+        return 16
+    return 8 if slices > 12 and room >= 8 else 4 if slices > 8 and room >= 4 else 1
 
 
 def _launch(

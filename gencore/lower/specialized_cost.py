@@ -15,7 +15,7 @@ from gencore.kernel.register_tilings import DoubleTiling
 from gencore.kernel.target import Target
 from gencore.kernel.tiling import Tiling
 from gencore.kernel.wgmma import ATOM_M
-from gencore.lower.clusters import cover, diagonal_share
+from gencore.lower.clusters import cover, diagonal_share, weights
 from gencore.lower.cost import ProductCost, slowest
 from gencore.lower.driver import stages_beside_tile
 from gencore.lower.product import Product
@@ -36,6 +36,7 @@ class Estimator(ProductCost):
         self._sum_dtype, self._may_stage = sum_dtype, runs_on_staged_tile(epilogue)
         self._straddling = product.a.straddling, product.b.straddling
         self._may_realign = runs_on_fragments(epilogue)
+        self._is_matrix = type(product) is Product and not epilogue.triangle
         self._piece = scattered_piece(epilogue)
         self._has_vectors = vector_width(epilogue) > 1
         reads_full = any(load.view.is_full for load in epilogue.loads)
@@ -69,13 +70,15 @@ class Estimator(ProductCost):
         busy_ns += rates.lone_store_share * (store_ns + arithmetic_ns) * tiling.pingpong
         busy_ns += rates.consumer_ns * tiling.tile_warps / 4
         busy_ns += rates.handing_turn_ns * tiling.pingpong * max(waves - 1, 0)
+        if self._is_matrix and min(tiling.a.sharers, tiling.b.sharers) > 1:
+            busy_ns = busy_ns * rates.square_factor + rates.square_ns
         staggered = 0.0  # The share of the steps that blocks take at different times.
         if stream:
             busy_ns += self._exchange_ns(tiling, stream) * (
                 rates.lone_exchange_factor if tiling.pingpong else 1
             )
-            staggered = stream.tiles / tiles * (stream.clusters % stream.tiles > 0)
-            staggered *= rates.tapered_staggering if tiling.tapers else 1
+            staggered = stream.tiles / tiles * stream.staggers(weights(self._product, tiling))
+            busy_ns += self._rereading_ns(stream) * tiling.tapers
             items = max(items, stream.clusters)
             busy_ns += rates.staggered_share * staggered * tiles / slots * sum_ns
 
@@ -117,6 +120,12 @@ class Estimator(ProductCost):
         held = min(1, tiling.holding_registers / registers) * RATES.held_share
         return max(store_ns * (1 - held), store_ns * RATES.draining_factor - sum_ns)
 
+    def _rereading_ns(self, stream: Stream) -> float:
+        """The squares on a diagonal share no rows, so a short run of them waits for memory."""
+        matrix_bytes = (self._a_bytes + self._b_bytes) / math.prod(self._product.batches)
+        shortness = max(0, 1 - stream.run / stream.steps)
+        return RATES.diagonal_rereading * shortness * matrix_bytes / RATES.memory_bytes
+
     def _exchange_ns(self, tiling: Tiling, stream: Stream) -> float:
         rates, size_bytes = RATES, tiling.sums_bytes
         handing_ns = rates.hand_over_ns + size_bytes / rates.hand_over_bytes
@@ -136,6 +145,7 @@ class Estimator(ProductCost):
             share = 1 - RATES.spread_share * (1 - 1 / blocks)
             gathering_ns = RATES.gather_ns + tiling.gathered_bytes / RATES.gather_bytes
             gathering_ns += blocks * RATES.gather_block_ns
+            gathering_ns += (blocks > 2) * tiling.gathered_bytes / RATES.crowded_gather_bytes
             store_ns = store_ns * (1 if self._product.epilogue.reductions else share) + gathering_ns
             arithmetic_ns /= min(blocks, tiling.tile_warps / 4)
         return store_ns + RATES.phase_ns * (self._occupancy < 1), arithmetic_ns
@@ -157,10 +167,16 @@ class Estimator(ProductCost):
     def _addressing_factor(self, tiling: Tiling) -> float:
         """Scattered rows cost more. A cluster gains on windows, and loses on filters and phases."""
         a = self._product.a
+        if self._product.is_shifted and tiling.a.sharers == 1:
+            return RATES.shifted_factor
         if self._product.is_shifted:
-            return RATES.shared_shifted_factor if tiling.a.sharers > 1 else RATES.shifted_factor
+            is_tall = tiling.threadblock[0] > tiling.threadblock[1]
+            return RATES.tall_shifted_factor if is_tall else RATES.shared_shifted_factor
         if self._occupancy < 1 and tiling.cluster_blocks > tiling.cluster_k:
             return RATES.phased_cluster_factor
+        if tiling.scheme.planes > 1 and not a.is_implicit:
+            is_shared = tiling.cluster_blocks > tiling.cluster_k and self._product.terms > 512
+            return RATES.shared_planes_factor if is_shared else 1
         if not (a.is_implicit and a.k_major) or tiling.planes:
             return 1
         if tiling.scheme.planes > 1:  # A stage of a larger tile leaves room for only one more.
@@ -187,6 +203,7 @@ class Estimator(ProductCost):
         stage_bytes = tiling.a.size_bytes + tiling.b.size_bytes
         fetched_bytes += RATES.box_bytes * sum(t.panels * t.planes for t in (tiling.a, tiling.b))
         stages = max(2, (self._target.shared_bytes - 2**15) // stage_bytes)
+        mma_ns *= RATES.shallow_factor if 3 * stage_bytes > self._target.shared_bytes - 2**14 else 1
         return slowest(
             RATES.step_norm,
             mma_ns,

@@ -118,7 +118,7 @@ def surcharge(tiling: Tiling, product: Product, *, streams: bool) -> float:
     is_clustered = tiling.cluster_blocks > 1
     return (
         streams * (0.015 if is_clustered else 0.12)
-        + 0.03 * (tiling.consumers == 3) * tiling.cluster_blocks * (not product.epilogue.triangle)
+        + 0.04 * (tiling.consumers == 3) * tiling.cluster_blocks * (not product.epilogue.triangle)
         + 0.05 * (tiling.cluster[1] > 1 and not product.epilogue.triangle)
         + 0.02 * (tiling.cluster_k > 1 or (is_clustered and tiling.sums_bytes <= 2**15))
         + 0.03 * (tiling.threadblock[1] == 224)

@@ -43,6 +43,14 @@ class Stream(NamedTuple):
         """About how many clusters hand over sums for one tile."""
         return ceil_div(self.clusters, self.tiles) - (self.clusters % self.tiles == 0)
 
+    def staggers(self, weights: Sequence[float]) -> bool:
+        """Whether runs start at many different steps, so that they share few lines in L2."""
+        if len(weights) == 1:
+            return self.clusters % self.tiles > 0
+        # Light tiles take up the slack, if there is little.
+        total = sum(itertools.islice(itertools.cycle(reversed(weights)), self.tiles))
+        return self.clusters % total > self.clusters / 10
+
     def starts(self, whole_items: int, slots: int, weights: Sequence[float]) -> list[int]:
         """Where each cluster's run begins, and the last one ends, for all to finish together.
 
@@ -65,8 +73,9 @@ class Stream(NamedTuple):
                 if left < needed:
                     # A run that ends no tile must be over before the one that collects its sums.
                     left -= handing * (1 + (end == begin and not done))
-                    is_worthwhile = done > 0 or left > handing
-                    return end + is_worthwhile * max(0, min(int(left / weight), steps - done - 1))
+                    part = min(int(left / weight), steps - done - 1)
+                    # Within a tile no run may be empty: its flags would be waited for.
+                    return end + (max(part, 1) if done else part * (left > handing))
                 end, left = end + steps - done, left - needed
             return total
 

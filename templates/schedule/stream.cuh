@@ -41,10 +41,8 @@ struct Exchange {
     u32 slot = block_index() * kTileWarps + warp % kTileWarps;
 #pragma unroll 1
     for (int cluster = u32(block_index()) / kClusterBlocks, missing = work.first_step; missing > 0; --cluster) {
-      const int steps = params.run_starts[cluster] - params.run_starts[cluster - 1];
-      missing -= steps;
+      missing -= params.run_starts[cluster] - params.run_starts[cluster - 1];
       slot -= kClusterBlocks * kTileWarps;
-      if (steps == 0) continue;
       wait_for_flag(params.stream_flags + slot, raised(params.stream_flags + slot));
 #pragma unroll
       for (int i = 0; i < SumPieces::kCount; ++i) SumPieces::add(sums, i, load_global<Piece>(pieces(params, slot, lane) + i * 32));

@@ -43,11 +43,12 @@ def test_any_grid_gives_the_exact_product(fields, sm_count, tiles, k, seed):
     waves=st.integers(0, 3),
     weights=st.lists(st.sampled_from([1, 0.625]), min_size=1, max_size=9),
 )
-def test_runs_cover_every_step_in_order(sizes, waves, weights):
+def test_runs_cover_every_step_and_none_within_a_tile_is_empty(sizes, waves, weights):
     stream = Stream(*sizes)
     starts = stream.starts(waves * 140, 140, weights)
     assert (starts[0], starts[-1]) == (0, stream.tiles * stream.steps)
     assert (len(starts), starts) == (stream.clusters + 1, sorted(starts))
+    assert all(begin < end or begin % stream.steps == 0 for begin, end in pairwise(starts))
 
 
 def test_light_tiles_are_shared_and_the_others_left_whole():
@@ -66,7 +67,7 @@ def test_a_cluster_with_more_epilogues_gets_fewer_steps():
     lengths = {1: [], 2: []}
     for begin, end in runs[1:-1]:
         lengths.get(end // 64 - begin // 64, []).append(end - begin)
-    assert max(lengths[2]) <= 65 < 68 <= min(lengths[1])
+    assert max(lengths[2]) <= 65 < min(lengths[1])
 
 
 def test_a_workspace_can_be_used_again_at_once(device, place):
