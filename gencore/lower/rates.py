@@ -47,7 +47,7 @@ class Rates:
     collect_bytes: float = 49.8
     gather_ns: float = 227  # The blocks of a cluster that divides K exchange their sums.
     gather_block_ns: float = 212
-    gather_bytes: float = 66.8
+    gather_bytes: float = 77
     crowded_gather_bytes: float = 399  # What they take on top among more than two blocks.
     spread_share: float = 0.157  # Of an epilogue, which several SMs then run sooner than one.
     combine_ns: float = 278  # Warpgroups that divide each step add their sums.
@@ -97,7 +97,7 @@ class Rates:
     mirrored_factor: float = 0.321  # For each image that TMA stores of a symmetric result.
     tapered_saving: float = 0.44  # Of a square on the diagonal.
     diagonal_rereading: float = 0.369  # Of the operands, by a short stream of such squares.
-    square_factor: float = 0.749  # For a cluster that shares both matrices,
+    square_factor: float = 0.73  # For a cluster that shares both matrices,
     square_ns: float = 425  # and what it takes longer to start.
     step_norm: float = 5.4  # Norms that stand for the slowest of several resources.
     l2_norm: float = 170
