@@ -88,7 +88,7 @@ def remember(gpu_name: str, key: str, winner: Config, microseconds: float | None
         "microseconds": microseconds,
     }
     try:
-        publish(_path(gpu_name, key), json.dumps(entry, indent=1).encode() + b"\n")
+        publish(Path(_path(gpu_name, key)), json.dumps(entry, indent=1).encode() + b"\n")
     except OSError as error:
         raise UnsupportedError(
             f"The winner, {winner}, cannot be stored in {directory()}: {error.strerror}. "
@@ -96,14 +96,16 @@ def remember(gpu_name: str, key: str, winner: Config, microseconds: float | None
         ) from None
 
 
-def _path(gpu_name: str, key: str) -> Path:
+def _path(gpu_name: str, key: str) -> str:
+    """As text: a `Path` interns its name, which Python 3.12 then keeps for good."""
     digest = hashlib.sha256(f"{gpu_name}; {key}".encode()).hexdigest()
-    return directory() / f"{digest[:32]}.json"
+    return os.path.join(directory(), f"{digest[:32]}.json")  # noqa: PTH118
 
 
-def _read(path: Path) -> Config | None:
+def _read(path: str) -> Config | None:
     try:
-        entry = json.loads(path.read_bytes())
+        with open(path, "rb") as file:  # noqa: PTH123
+            entry = json.load(file)
         if entry["version"] != VERSION:
             raise ValueError(f"it has version {entry['version']!r}, not {VERSION}")
         return Config(**entry["config"])

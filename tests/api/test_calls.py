@@ -3,6 +3,7 @@
 import gc as collector
 import inspect
 import math
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from unittest.mock import Mock
@@ -155,6 +156,19 @@ def test_many_shapes_leave_a_bounded_number_of_calls(monkeypatch):
     for size in [*range(4, 64, 4), 4]:
         np.testing.assert_array_equal(double(X[:size], device="emulator"), 2 * X[:size])
     assert live_calls() - before <= 8
+
+
+def test_a_new_shape_interns_no_text_which_python_would_keep_for_good(monkeypatch):
+    def multiply(rows):
+        a = np.ones((rows, 8), np.float32)
+        gc.gemm(a, a[:8].T, config=gc.Config(threadblock=(32, 32, 16)), device="emulator")
+
+    intern = Mock(side_effect=sys.intern)
+    monkeypatch.setattr(sys, "intern", intern)
+    multiply(17)
+    known = {call.args for call in intern.call_args_list}
+    multiply(19)
+    assert {call.args for call in intern.call_args_list} == known
 
 
 def test_running_out_of_host_memory_names_the_size(monkeypatch):
