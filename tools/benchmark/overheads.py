@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from statistics import median
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -74,11 +75,13 @@ def libraries_lines() -> Iterator[str]:
 
 
 def startup_lines() -> Iterator[str]:
-    """Seconds in new processes."""
-    yield f"import gencore: {median(_python(_IMPORT)[0] for _ in range(5)):.3f} s"
-    with TemporaryDirectory() as folder:
+    """Seconds in new processes, with bytecode, as an installed package has."""
+    with TemporaryDirectory() as folder, TemporaryDirectory() as bytecode:
+        run = partial(_python, PYTHONDONTWRITEBYTECODE="", PYTHONPYCACHEPREFIX=bytecode)
+        yield f"import gencore: {median(run(_IMPORT)[0] for _ in range(5)):.3f} s"
+        run("import torch, gencore.codegen, gencore.runtime.gpu")
         for state in ("an empty", "a filled"):
-            first, second = _python(_FIRST_CALL, GENCORE_CACHE_DIR=folder)
+            first, second = run(_FIRST_CALL, GENCORE_CACHE_DIR=folder)
             yield f"first call with {state} cache: {first:.3f} s; then a new shape: {second:.3f} s"
 
 
