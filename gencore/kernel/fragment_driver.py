@@ -22,7 +22,7 @@ _EVICT_NORMAL, _EVICT_FIRST = 0x100 << 52, 0x12F << 52  # L2 policies, as CUTLAS
 class FragmentDriver:
     """Takes an epilogue with one output whose columns are adjacent.
 
-    A full-size input, a triangle and elements of 8 bytes or more need the whole tile staged.
+    A full-size input, a lone triangle and elements of 8 bytes or more need the whole tile staged.
     """
 
     template: ClassVar[str] = "epilogue/fragment_driver.cuh.j2"

@@ -17,7 +17,7 @@ _FEWEST_SWAPPED_TERMS = 512  # Shorter sums lose more by storing across the line
 
 
 def forms(product: Product, config: Config) -> Iterator[tuple[Product, TilingType | None]]:
-    """The product as it is, in any way that spares packing an operand, and swapped."""
+    """The product as it is, tapered, in any way that spares packing an operand, and swapped."""
     yield product, None
     if product.epilogue.triangle and product.a.dtype.size_bytes <= 2:
         yield replace(product, diagonal_last=True), TaperedTiling

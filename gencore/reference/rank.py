@@ -1,8 +1,7 @@
 """Rank-k and rank-2k updates."""
 
-import numpy as np
-
 from gencore.ops.rank import RankUpdate
+from gencore.reference.gemm import matmul
 from gencore.reference.rounding import Array
 
 
@@ -12,5 +11,5 @@ def rank_update(problem: RankUpdate, a: Array, b: Array) -> Array:
     def prime(x: Array) -> Array:
         return x.conj().mT if problem.hermitian else x.mT
 
-    first = np.asarray(prime(a) @ b if problem.trans else a @ prime(b))
+    first = matmul(prime(a), b) if problem.trans else matmul(a, prime(b))
     return first + prime(first) if problem.two_sided else first

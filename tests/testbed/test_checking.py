@@ -26,6 +26,14 @@ def test_a_callers_arrays_are_read_with_their_strides_and_never_written(device):
     assert not out.any()
 
 
+@pytest.mark.parametrize("dtype", [np.complex64, np.complex128])
+def test_a_complex_product_may_be_infinite(dtype):
+    a, b = np.random.default_rng(0).standard_normal((2, 16, 32)).view(np.complex128).astype(dtype)
+    a[1, 2] = np.inf
+    assert np.isinf(gc.gemm(a, b, device="emulator")[1].imag).all()
+    assert check(gc.gemm, a, b, device="emulator")
+
+
 def test_a_triangle_of_out_is_checked_alone(device):
     assert check(gc.syrk, A, fill="upper", out=gc.TensorSpec((40, 40), "float16"), device=device)
 
