@@ -26,8 +26,8 @@ class TaperedTiling(Tiling):
         super().__post_init__()
 
     @property
-    def a_strip(self) -> OperandTile:
-        """One warpgroup's part of A, which is loaded on its own."""
+    def loaded_a(self) -> OperandTile:
+        """Each warpgroup's strip is loaded on its own."""
         return replace(self.a, extent=ATOM_M)
 
     @property

@@ -155,6 +155,11 @@ class Tiling:
             scheme.a, m, self.warp[0], k, self.a_is_k_major, scheme.planes, self.cluster[1]
         )
 
+    @property
+    def loaded_a(self) -> OperandTile:
+        """The part of A that one loader fills."""
+        return self.a
+
     @cached_property
     def b(self) -> OperandTile:
         """B in a stage. Blocks along M share it."""

@@ -13,7 +13,6 @@ from gencore.kernel.fragment_driver import fragment_driver, runs_on_staged_tile
 from gencore.kernel.launch import Launch
 from gencore.kernel.register_tilings import SplitTiling
 from gencore.kernel.specialized import SpecializedSpec
-from gencore.kernel.tapered import TaperedTiling
 from gencore.kernel.target import Target
 from gencore.kernel.tiling import Tiling
 from gencore.lower import multistage, specialized_menu, split_k, stream_k
@@ -169,9 +168,7 @@ def _launch(
     scheduler, walk, a_loader, b_loader, output_map = parts = (
         product.scheduler(covered.rows, covered.columns, tile_k, covered.run),
         product.walk(tile_k),
-        product.a.tma_loader(
-            "a", tiling.a_strip if isinstance(tiling, TaperedTiling) else tiling.a
-        ),
+        product.a.tma_loader("a", tiling.loaded_a),
         product.b.tma_loader("b", tiling.b),
         product.output_map(),
     )
