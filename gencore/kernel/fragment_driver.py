@@ -37,6 +37,8 @@ class FragmentDriver:
     buffers: int = 2
     held_chunks: int = 0  # Those that wait in registers (held_chunks.cuh.j2).
     mirrors: bool = False  # Whether TMA also stores each chunk's mirror image.
+    clears: bool = False  # Whether that image is zeros.
+    has_whole_squares: bool = False  # Whether squares of chunks on the diagonal need no image.
     stages_tile: bool = False
     staged_input: Access | None = None
     column_vectors: tuple[str, ...] = ()  # Inputs that wait in registers (held_vectors.cuh.j2).
@@ -140,14 +142,14 @@ def _tma_can_write_transposed(out: View) -> bool:
 
 
 def _tma_can_mirror(epilogue: Epilogue) -> bool:
-    """Whether each element equals its mirror image, and a chunk can be stored as both."""
+    """Whether a chunk can be stored with its mirror image, which is either the same or zero."""
     out, triangle = epilogue.views[0], epilogue.triangle
     return (
         triangle is not None
         and triangle.mirror
         and _tma_can_write_transposed(out.transpose())
         and not any(any(load.view.strides[-2:]) for load in epilogue.loads)
-        and not any(isinstance(step, Side) for step in epilogue.steps)
+        and (epilogue.is_zero_outside or not any(isinstance(x, Side) for x in epilogue.steps))
     )
 
 
@@ -200,8 +202,13 @@ def fragment_driver(
     *,
     stages_tile: bool,
     is_shifted: bool,
+    sums_are_symmetric: bool,
 ) -> tuple[FragmentDriver, EpilogueSpec, list[Argument]] | None:
-    """The driver with its epilogue and arguments, if it takes the epilogue."""
+    """The driver with its epilogue and arguments, if it takes the epilogue.
+
+    `sums_are_symmetric` says that each 64x64 square on the diagonal is summed whole, and equals
+    its transpose bit for bit.
+    """
     if not (stages_tile or runs_on_fragments(epilogue)):
         return None
     out, *others = epilogue.views
@@ -233,6 +240,9 @@ def fragment_driver(
     if mirrors:
         image = replace(driver, transposes=True).tensor_map(out.transpose())
         arguments.append(params.tensor_map("mirror_map", image, "the same", written=True))
+        driver = replace(
+            driver, clears=epilogue.is_zero_outside, has_whole_squares=sums_are_symmetric
+        )
     if staged:
         meaning = "the epilogue's large input"
         arguments.append(params.tensor_map("staged_map", driver.tensor_map(staged.view), meaning))

@@ -69,6 +69,7 @@ class SegmentWalk:
     headers: ClassVar[tuple[str, ...]] = ()
 
     segments: int
+    alternates: bool  # Whether two segments take turns, step by step.
 
 
 @dataclass(frozen=True)

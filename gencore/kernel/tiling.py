@@ -155,11 +155,6 @@ class Tiling:
             scheme.a, m, self.warp[0], k, self.a_is_k_major, scheme.planes, self.cluster[1]
         )
 
-    @property
-    def loaded_a(self) -> OperandTile:
-        """The part of A that one loader fills."""
-        return self.a
-
     @cached_property
     def b(self) -> OperandTile:
         """B in a stage. Blocks along M share it."""
@@ -195,6 +190,11 @@ class Tiling:
     def sums_bytes(self) -> int:
         """The accumulators of one tile."""
         return self.threadblock[0] * self.threadblock[1] * self.scheme.accumulator.size_bytes
+
+    @property
+    def handed_bytes(self) -> int:
+        """Room for the sums that a block hands to another in stream-K."""
+        return self.sums_bytes
 
     @property
     def registers(self) -> Registers:

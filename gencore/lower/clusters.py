@@ -12,7 +12,6 @@ from gencore.lower.product import Product
 from gencore.lower.stream_k import Stream
 
 _WRITING_ITEMS = 6  # For each cluster of a product that mostly writes.
-_BATCHED_DIAGONAL_WEIGHT = 0.8  # Such a square reads its rows first, and so waits for memory.
 
 
 class Cover(NamedTuple):
@@ -49,18 +48,12 @@ def cover(product: Product, tiling: Tiling, sum_dtype: DType) -> Cover:
     return Cover(m * down, n * across, None)
 
 
-def diagonal_share(product: Product, tiling: Tiling) -> float:
-    """What share of the items are tapered squares on the diagonal."""
-    return tiling.tapers * 2 / (1 + ceil_div(product.columns, tiling.threadblock[1]))
-
-
 def weights(product: Product, tiling: Tiling) -> tuple[float, ...]:
     """What a step of each item takes beside a full one. The pattern repeats."""
     if not tiling.tapers:
         return (1,)
     count = ceil_div(product.columns, tiling.threadblock[1])
-    weight = DIAGONAL_WEIGHT if product.batches == (1, 1) else _BATCHED_DIAGONAL_WEIGHT
-    return (1,) * (count * (count - 1) // 2) + (weight,) * count
+    return (1,) * (count * (count - 1) // 2) + (DIAGONAL_WEIGHT,) * ceil_div(count, 2)
 
 
 def launched(

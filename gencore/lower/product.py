@@ -42,7 +42,7 @@ class Product:
     findings: View | None = None  # If set, the launch runs only if `pack` found what it expects:
     rerouted: bool = False  # that the operands could be split or, with this, that they could not.
     is_swapped: bool = False  # Whether it is the transpose of the product that a Config describes.
-    diagonal_last: bool = False  # Whether each matrix's square tiles on the diagonal come last.
+    diagonal_last: bool = False  # Whether the square tiles on each diagonal come last, in twos.
 
     @property
     def slices(self) -> int:
@@ -114,16 +114,18 @@ class Product:
 
     def tiles(self, rows: int, columns: int, run: int = 1) -> int:
         """Tiles of this shape in one slice, or the runs of so many within each matrix."""
-        count = schedule.matrix_tiles(
-            self.rows, self.columns, rows, columns, self.epilogue.triangle
-        )
-        return ceil_div(count, run) * math.prod(self.batches)
+        return ceil_div(self._matrix_tiles(rows, columns), run) * math.prod(self.batches)
+
+    def _matrix_tiles(self, rows: int, columns: int) -> int:
+        matrix = (self.rows, self.columns, rows, columns, self.epilogue.triangle)
+        paired = ceil_div(self.columns, columns) // 2
+        return schedule.matrix_tiles(*matrix) - paired * self.diagonal_last
 
     def scheduler(self, rows: int, columns: int, tile_k: int, run: int = 1) -> Bound:
         """Defines `Work` and `Scheduler::work(params, tile)`. An item is `run` tiles."""
         matrix = (self.rows, self.columns, rows, columns, self.epilogue.triangle)
         part, arguments = schedule.order(*matrix, run, diagonal_last=self.diagonal_last)
-        tiles = schedule.matrix_tiles(*matrix)
+        tiles = self._matrix_tiles(rows, columns)
         slice_steps, long_slices = divmod(self.steps(tile_k), self.slices)
         items = self.tiles(rows, columns, run) * self.slices
         if run > 1:
@@ -148,7 +150,9 @@ class Product:
         steps = params.integer(
             "segment_steps", ceil_div(self.a.depth, tile_k), "steps in one segment of K"
         )
-        return Bound(SegmentWalk(len(self.a.segments)), [steps])
+        segments = len(self.a.segments)
+        is_narrow = self.a.dtype.size_bytes <= 2  # Wider types are too slow to wait for memory.
+        return Bound(SegmentWalk(segments, segments > 1 and is_narrow), [steps])
 
     def b_period(self, columns: int, tile_k: int, blocks: int) -> int:
         """The steps after which each of `blocks` persistent blocks needs the same B again, or 0."""

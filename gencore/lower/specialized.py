@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from gencore.core.dtypes import F32, DType
 from gencore.core.errors import UnsupportedError
-from gencore.kernel import params
 from gencore.kernel.config import Config
 from gencore.kernel.fragment_driver import fragment_driver, runs_on_staged_tile
 from gencore.kernel.launch import Launch
@@ -16,7 +15,7 @@ from gencore.kernel.specialized import SpecializedSpec
 from gencore.kernel.target import Target
 from gencore.kernel.tiling import Tiling
 from gencore.lower import multistage, specialized_menu, split_k, stream_k
-from gencore.lower.clusters import cover, launched, weights
+from gencore.lower.clusters import cover, launched
 from gencore.lower.driver import rows_driver, stages_beside_tile, with_finish
 from gencore.lower.forms import forms
 from gencore.lower.prepare import Preparation, TilingType, prepare
@@ -94,7 +93,6 @@ def _choices(
         return around_ns + estimator.main_ns(tiling, tiles, steps, slices, stream)
 
     def build(tiling: Tiling, slices: int, stream: Stream | None) -> list[Launch]:
-        stream = stream and estimator.weighed(tiling, stream)
         return launches(label, product, preparation, tiling, slices, stream, config, target)
 
     def choice(
@@ -168,7 +166,7 @@ def _launch(
     scheduler, walk, a_loader, b_loader, output_map = parts = (
         product.scheduler(covered.rows, covered.columns, tile_k, covered.run),
         product.walk(tile_k),
-        product.a.tma_loader("a", tiling.loaded_a),
+        product.a.tma_loader("a", tiling.a),
         product.b.tma_loader("b", tiling.b),
         product.output_map(),
     )
@@ -185,6 +183,7 @@ def _launch(
         sum_dtype,
         stages_tile=stages_tile,
         is_shifted=product.is_shifted,
+        sums_are_symmetric=tiling.tapers and len(product.a.segments) == 1,
     ) or rows_driver(product, fragments, sum_dtype, blocks, warps, *registers)
     guard, guard_arguments = product.guard()
     repair = product.repair()
@@ -211,11 +210,12 @@ def _launch(
         [argument for part in parts for argument in part.arguments] + arguments + guard_arguments
     )
     arguments += repair.arguments if repair else []
-    arguments += stream.arguments(tiling, items, weights(product, tiling), target) if stream else []
+    if stream:
+        timing = Estimator(product, sum_dtype, target).timing(tiling, stream.steps)
+        arguments += stream.arguments(tiling, items, timing, target)
     arguments += product.a.prefetches("a", blocks) + product.b.prefetches("b", blocks)
-    if tiling.tapers:
-        is_same = product.a == product.b
-        arguments.append(params.integer("a_is_b", is_same, "whether they are one matrix"))
+    if tiling.tapers and spec.stages < 2 * len(product.a.segments):
+        raise UnsupportedError("A square on the diagonal needs two stages for each segment.")
     if product.a.dtype.kind == "complex":
         arguments += [product.a.conjugations("a"), product.b.conjugations("b")]
     return Launch.of(spec, target.arch, blocks, arguments, spec.config(product.slices))

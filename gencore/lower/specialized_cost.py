@@ -15,11 +15,12 @@ from gencore.kernel.register_tilings import DoubleTiling
 from gencore.kernel.target import Target
 from gencore.kernel.tiling import Tiling
 from gencore.kernel.wgmma import ATOM_M
-from gencore.lower.clusters import cover, diagonal_share, weights
+from gencore.lower.clusters import cover, weights
 from gencore.lower.cost import ProductCost, slowest
 from gencore.lower.driver import stages_beside_tile
 from gencore.lower.product import Product
 from gencore.lower.rates import RATES
+from gencore.lower.runs import Timing
 from gencore.lower.stream_k import Stream
 
 _FILLING_STEPS = 3
@@ -58,13 +59,7 @@ class Estimator(ProductCost):
             period_ns = max(sum_ns, (sum_ns + store_ns + arithmetic_ns) / 2)
         else:
             period_ns = sum_ns + self._stalling_ns(tiling, slices, sum_ns) + arithmetic_ns
-        waves = (
-            (items - stream.tiles) // slots + stream.run / steps
-            if stream
-            else ceil_div(items, slots)
-        )
-        kept = 1 - diagonal_share(self._product, tiling) * rates.tapered_saving
-        waves *= kept if stream else 1
+        waves = self._waves(tiling, items, ceil_div(steps, slices), stream)
         busy_ns = max(waves - 1, 0) * period_ns + min(waves, 1) * sum_ns + store_ns + arithmetic_ns
         busy_ns += (longest_ns - sum_ns) * rates.uneven_share
         busy_ns += rates.lone_store_share * (store_ns + arithmetic_ns) * tiling.pingpong
@@ -73,12 +68,15 @@ class Estimator(ProductCost):
         if self._is_matrix and min(tiling.a.sharers, tiling.b.sharers) > 1:
             busy_ns = busy_ns * rates.square_factor + rates.square_ns
         staggered = 0.0  # The share of the steps that blocks take at different times.
-        if stream:
+        if stream and not tiling.tapers:  # Otherwise the waves include it.
             busy_ns += self._exchange_ns(tiling, stream) * (
                 rates.lone_exchange_factor if tiling.pingpong else 1
             )
-            staggered = stream.tiles / tiles * stream.staggers(weights(self._product, tiling))
-            busy_ns += self._rereading_ns(stream) * tiling.tapers
+        elif tiling.tapers:
+            busy_ns += (stream.senders - 1 if stream else 0) * RATES.further_sender_ns
+            busy_ns *= RATES.tapered_factor
+        if stream:
+            staggered = stream.tiles / tiles * stream.staggers
             items = max(items, stream.clusters)
             busy_ns += rates.staggered_share * staggered * tiles / slots * sum_ns
 
@@ -86,7 +84,7 @@ class Estimator(ProductCost):
         fetched += rates.straddling_l2 * straddling
         fetched *= rates.short_line_factor if tiling.a.line_bytes < 128 else 1
         fetched *= 1 + rates.staggered_l2 * staggered
-        all_steps = tiles * tiling.a.sharers * tiling.b.sharers * steps * self._occupancy * kept
+        all_steps = tiles * tiling.a.sharers * tiling.b.sharers * steps * self._occupancy
         l2_ns = all_steps * fetched / rates.l2_bytes
 
         blocks = min(items, slots) * tiling.cluster_blocks
@@ -100,16 +98,35 @@ class Estimator(ProductCost):
         powered_ns = all_steps * _powered_ns(tiling, stage_bytes, fetched) / self._target.sm_count
         return slowest(rates.power_norm, total_ns, powered_ns)
 
-    def weighed(self, tiling: Tiling, stream: Stream) -> Stream:
-        """With what its epilogues and its handing over take, in steps."""
+    def timing(self, tiling: Tiling, steps: int) -> Timing:
+        """What tiles of so many steps take, in steps."""
         step_ns = self._step_ns(tiling)
         arithmetic_ns = self._epilogue_ns(tiling, 1)[1]
-        stalling_ns = self._stalling_ns(tiling, 1, stream.steps * step_ns)
+        stalling_ns = self._stalling_ns(tiling, 1, steps * step_ns)
         storing_ns = 0 if tiling.pingpong else stalling_ns + arithmetic_ns
         handing_ns = _FLAG_NS + tiling.sums_bytes / _HANDED_BYTES
-        return stream._replace(
-            storing_steps=round(storing_ns / step_ns), handing_steps=round(handing_ns / step_ns)
+        if not self._by_tma:
+            diagonal_ns = RATES.swept_diagonal_ns
+        else:
+            is_crossed = len(self._product.a.segments) > 1
+            diagonal_ns = RATES.crossed_diagonal_ns if is_crossed else RATES.plain_diagonal_ns
+        times_ns = (storing_ns, diagonal_ns * tiling.tapers, handing_ns)
+        return Timing(
+            steps, weights(self._product, tiling), *(round(x / step_ns) for x in times_ns)
         )
+
+    def _waves(self, tiling: Tiling, items: int, steps: int, stream: Stream | None) -> float:
+        """How many tiles' time the last cluster takes."""
+        slots = self._target.clusters(tiling.cluster_blocks)
+        if tiling.tapers and steps:
+            timing = self.timing(tiling, steps)
+            last = (
+                stream.runs(items, slots, timing)[1] if stream else max(timing.busy(items, slots))
+            )
+            return last / steps
+        if stream:
+            return (items - stream.tiles) // slots + stream.run / steps
+        return ceil_div(items, slots)
 
     def _stalling_ns(self, tiling: Tiling, slices: int, sum_ns: float) -> float:
         """What a cooperative tile's stores take from the products of the next."""
@@ -119,12 +136,6 @@ class Estimator(ProductCost):
         registers = tiling.fragments.registers * self._element_bytes / self._sum_bytes
         held = min(1, tiling.holding_registers / registers) * RATES.held_share
         return max(store_ns * (1 - held), store_ns * RATES.draining_factor - sum_ns)
-
-    def _rereading_ns(self, stream: Stream) -> float:
-        """The squares on a diagonal share no rows, so a short run of them waits for memory."""
-        matrix_bytes = (self._a_bytes + self._b_bytes) / math.prod(self._product.batches)
-        shortness = max(0, 1 - stream.run / stream.steps)
-        return RATES.diagonal_rereading * shortness * matrix_bytes / RATES.memory_bytes
 
     def _exchange_ns(self, tiling: Tiling, stream: Stream) -> float:
         rates, size_bytes = RATES, tiling.sums_bytes

@@ -1,9 +1,5 @@
 """Stream-K: clusters share out the last tiles' steps, and add their sums in the same launch."""
 
-import bisect
-import itertools
-import math
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from gencore.core.arithmetic import ceil_div
@@ -13,9 +9,11 @@ from gencore.core.tensor import TensorSpec, View
 from gencore.kernel import params
 from gencore.kernel.config import Config
 from gencore.kernel.params import MAX_INDEX, Argument
+from gencore.kernel.tapered import SIDE
 from gencore.kernel.target import Target
 from gencore.kernel.tiling import Tiling
 from gencore.lower.product import Product
+from gencore.lower.runs import Timing
 from gencore.lower.split_k import MAX_S32_TERMS
 
 _MOST_SHARERS = 4  # Of one tile. Its last cluster reads the others' sums one after another.
@@ -30,8 +28,8 @@ class Stream(NamedTuple):
     tiles: int
     steps: int
     clusters: int
-    storing_steps: int = 0  # How long an epilogue holds up a cluster's next step,
-    handing_steps: int = 0  # and how long sums take to be handed over.
+    whole_clusters: int = 0  # Unless 0, only so many take the tiles before those.
+    aligns: bool = False  # Whether plain tiles get clusters of their own, though others do not.
 
     @property
     def run(self) -> int:
@@ -43,55 +41,23 @@ class Stream(NamedTuple):
         """About how many clusters hand over sums for one tile."""
         return ceil_div(self.clusters, self.tiles) - (self.clusters % self.tiles == 0)
 
-    def staggers(self, weights: Sequence[float]) -> bool:
+    @property
+    def staggers(self) -> bool:
         """Whether runs start at many different steps, so that they share few lines in L2."""
-        if len(weights) == 1:
-            return self.clusters % self.tiles > 0
-        # Light tiles take up the slack, if there is little.
-        total = sum(itertools.islice(itertools.cycle(reversed(weights)), self.tiles))
-        return self.clusters % total > self.clusters / 10
+        return self.clusters % self.tiles > 0 and not self.aligns
 
-    def starts(self, whole_items: int, slots: int, weights: Sequence[float]) -> list[int]:
-        """Where each cluster's run begins, and the last one ends, for all to finish together.
-
-        `weights` repeats over all items, of which the streamed tiles are the last.
-        """
-        steps, total = self.steps, self.tiles * self.steps
-        storing, handing = (min(x, self.run // 2) for x in (self.storing_steps, self.handing_steps))
-        busy = [0.0] * slots
-        for item in range(whole_items if len(weights) > 1 else 0):
-            busy[item % slots] += steps * weights[item % len(weights)]
-        earliest = min(busy)
-
-        def furthest(begin: int, left: float) -> int:
-            """A run pays to hand over the sums of its last tile, and to collect for its first."""
-            end, left = begin, left - handing * (begin % steps > 0)
-            while end < total:
-                tile, done = divmod(end, steps)
-                weight = weights[(whole_items + tile) % len(weights)]
-                needed = (steps - done) * weight + storing * (end > begin)
-                if left < needed:
-                    # A run that ends no tile must be over before the one that collects its sums.
-                    left -= handing * (1 + (end == begin and not done))
-                    part = min(int(left / weight), steps - done - 1)
-                    # Within a tile no run may be empty: its flags would be waited for.
-                    return end + (max(part, 1) if done else part * (left > handing))
-                end, left = end + steps - done, left - needed
-            return total
-
-        def starts(deadline: int) -> list[int]:
-            times = (deadline + earliest - each for each in busy[: self.clusters])
-            return [*itertools.accumulate(times, furthest, initial=0)]
-
-        ample = (self.run + steps + 3 * handing) * (1 + storing) + math.ceil(max(busy) - earliest)
-        return starts(bisect.bisect_left(range(ample), total, key=lambda x: starts(x)[-1]))
+    def runs(self, items: int, slots: int, timing: Timing) -> tuple[list[int], float]:
+        """The runs' bounds in a launch of `items` tiles in all, and how many steps it takes."""
+        whole_items = items - self.tiles
+        busy = timing.busy(whole_items, self.whole_clusters or slots) + [0] * self.clusters
+        return timing.runs(range(whole_items, items), busy[: self.clusters], aligns=self.aligns)
 
     def sums_bytes(self, tiling: Tiling) -> int:
         """Room for each block's sums of one tile."""
-        return self.clusters * tiling.cluster_blocks * tiling.sums_bytes
+        return self.clusters * tiling.cluster_blocks * tiling.handed_bytes
 
     def arguments(
-        self, tiling: Tiling, items: int, weights: Sequence[float], target: Target
+        self, tiling: Tiling, items: int, timing: Timing, target: Target
     ) -> list[Argument]:
         """For a launch of `items` tiles in all."""
         dtype, warps = tiling.scheme.accumulator, 4 * tiling.consumers * tiling.cluster_blocks
@@ -99,10 +65,12 @@ class Stream(NamedTuple):
             "streamed sums", TensorSpec((self.sums_bytes(tiling) // dtype.size_bytes,), dtype)
         )
         flags = View.of("stream flags", TensorSpec((self.clusters, warps), S64))
-        starts = self.starts(items - self.tiles, target.clusters(tiling.cluster_blocks), weights)
+        slots = target.clusters(tiling.cluster_blocks)
+        starts, _ = self.runs(items, slots, timing)
         starts += starts[-1:] * (max(_MOST_SMS, target.sm_count) - self.clusters)
         return [
             params.integer("whole_items", items - self.tiles, "tiles that are not streamed"),
+            params.integer("whole_clusters", self.whole_clusters or slots, "those that take them"),
             params.integer("run_starts", starts, "each cluster's first step among all the others"),
             params.divisor("tile_steps", self.steps, "steps in a tile"),
             params.pointer("stream_sums", sums, "what each warp hands over", written=True),
@@ -124,16 +92,31 @@ def streams(
             )
         return []
     waves, rest = divmod(tiles, slots)
-    if not pinned and tiles > _FULL_ENOUGH * slots * ceil_div(tiles, slots):
+    is_full = tiles > _FULL_ENOUGH * slots * ceil_div(tiles, slots) and not product.diagonal_last
+    if is_full and not pinned:
         return []
     sharers = min(_MOST_SHARERS, steps // _FEWEST_STEPS)
-    found = [Stream(rest, steps, rest * n) for n in range(2, sharers + 1) if 0 < rest * n <= slots]
+    counts = (rest * n for n in range(2, sharers + 1) if 0 < rest * n <= slots)
+    found = [Stream(rest, steps, count, aligns=product.diagonal_last) for count in counts]
     if rest and (waves or rest * (sharers - 1) >= slots):
         found.append(Stream(rest if rest * (sharers - 1) >= slots else rest + slots, steps, slots))
+    if product.diagonal_last and 2 * rest < slots <= rest * sharers:
+        found.append(Stream(rest, steps, slots, aligns=True))
+    if product.diagonal_last and product.batches == (1, 1):
+        found += _diagonal_apart(product, tiles, steps, slots)
     if pinned and not found:
         last = rest or slots
         return [Stream(last, steps, min(slots, last * min(steps, 2)))]
     return found
+
+
+def _diagonal_apart(product: Product, tiles: int, steps: int, slots: int) -> list[Stream]:
+    """As few clusters as can take the plain squares whole, and the others share the diagonal."""
+    pairs = ceil_div(product.columns, 2 * SIDE)
+    whole_clusters = ceil_div(tiles - pairs, ceil_div(tiles, slots))
+    others = min(slots - whole_clusters, 2 * pairs)
+    is_possible = whole_clusters > 0 and others > 0
+    return [Stream(pairs, steps, whole_clusters + others, whole_clusters)] * is_possible
 
 
 def _obstacle(product: Product, sum_dtype: DType, config: Config, largest_index: int) -> str | None:

@@ -6,7 +6,7 @@ from typing import Literal, Self
 
 from gencore.core.dtypes import S32, DType
 from gencore.core.tensor import Shape, View
-from gencore.ops.pointwise import Function
+from gencore.ops.pointwise import LESS, WHERE, Function
 
 Overflow = Literal["saturate", "wrap"]
 
@@ -164,6 +164,25 @@ class Epilogue:
         if self.stores:
             return self.stores[0].view
         return min(self.views, key=lambda view: view.strides.count(0))
+
+    @property
+    def is_zero_outside(self) -> bool:
+        """Whether the first output is `0 if side < 0 else ...`, as a new triangular result is."""
+
+        def arguments(position: int, function: Function) -> tuple[int, ...]:
+            step = self.steps[position]
+            return step.arguments if isinstance(step, Apply) and step.function is function else ()
+
+        def is_zero(position: int) -> bool:
+            step = self.steps[position]
+            return isinstance(step, Constant) and step.value == 0
+
+        choice = arguments(self.stores[0].value, WHERE)
+        if not (choice and is_zero(choice[1]) and (compared := arguments(choice[0], LESS))):
+            return False
+        side = self.steps[compared[0]]
+        side = self.steps[side.value] if isinstance(side, Cast) else side
+        return isinstance(side, Side) and is_zero(compared[1])
 
     def only(self, afterwards: "Epilogue", *, stores: bool) -> Self:
         """Without the other `afterwards`, what only they need, and perhaps the stores."""

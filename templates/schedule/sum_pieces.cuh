@@ -3,14 +3,18 @@ struct SumPieces {
   static constexpr int kWidth = 16 / sizeof(Accumulator), kCount = sizeof(Fragments) / 16;
   using Piece = Vector<Accumulator, kWidth>;
 
-  static GC_DEVICE Accumulator& at(Fragments& sums, int i) { return sums[i / 4 / kFragments][i / 4 % kFragments][i % 4]; }
-  static GC_DEVICE Piece get(Fragments& sums, int number) {
+  template <int kLength>
+  static GC_DEVICE Accumulator& at(Accumulator (*strips)[kLength][4], int i) { return strips[i / 4 / kLength][i / 4 % kLength][i % 4]; }
+
+  template <class Sums>
+  static GC_DEVICE Piece get(Sums& sums, int number) {
     Piece piece;
 #pragma unroll
     for (int e = 0; e < kWidth; ++e) piece.at[e] = at(sums, number * kWidth + e);
     return piece;
   }
-  static GC_DEVICE void add(Fragments& sums, int number, const Piece& piece) {
+  template <class Sums>
+  static GC_DEVICE void add(Sums& sums, int number, const Piece& piece) {
 #pragma unroll
     for (int e = 0; e < kWidth; ++e) at(sums, number * kWidth + e) = at(sums, number * kWidth + e) + piece.at[e];
   }

@@ -65,3 +65,24 @@ def test_an_epilogue_that_is_not_symmetric_runs_for_both_images(device):
         return gc.syrk(a, fill="full", config=cooperative(128, 128)) + bias
 
     assert check(shifted, normal(200, 72), 9 * normal(200, seed=1), device=device)
+
+
+@pytest.mark.parametrize(
+    "config", [cooperative(128, 160), cooperative(192, 192, cluster=(1, 1, 2))]
+)
+@pytest.mark.parametrize(("fill", "triangle"), [("lower", np.tril), ("upper", np.triu)])
+def test_a_new_triangle_is_stored_with_its_zeros(device, config, fill, triangle):
+    a = normal(328, 264)
+    a[5, 0] = np.nan
+    assert "mirror_map" in source(gc.syrk, a, fill=fill, config=config)
+    out = gc.syrk(a, fill=fill, config=config, device=device)
+    wide = a.astype(np.float64)
+    np.testing.assert_allclose(out, triangle(wide @ wide.T), rtol=2**-10, atol=2**-10)
+
+
+def test_zeros_that_the_epilogue_changes_are_computed(device):
+    def raised(a):
+        return gc.syrk(a, config=cooperative(128, 128)) + 1
+
+    a = normal(200, 72)
+    assert (gc.plan(raised, a, device=device)(a)[np.triu_indices(200, 1)] == 1).all()

@@ -1,7 +1,5 @@
 """Stream-K gives each tile's whole sum, whatever the grid and whatever the workspace held."""
 
-from itertools import pairwise
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -9,7 +7,6 @@ from hypothesis import strategies as st
 
 import gencore as gc
 from gencore.emulator import Emulator
-from gencore.lower.stream_k import Stream
 from gencore.testbed import check
 
 
@@ -35,39 +32,6 @@ def test_any_grid_gives_the_exact_product(fields, sm_count, tiles, k, seed):
     a, b = integers(64 * tiles[0] - 3, k), integers(32 * tiles[1], k, seed=1).T
     emulator = Emulator(sm_count=sm_count, seed=seed)
     assert (gc.gemm(a, b, config=streamed(**fields), device=emulator) == a @ b).all()
-
-
-@settings(derandomize=True, max_examples=300, deadline=None, database=None)
-@given(
-    sizes=st.tuples(*[st.integers(1, 140)] * 3, st.integers(0, 30), st.integers(0, 30)),
-    waves=st.integers(0, 3),
-    weights=st.lists(st.sampled_from([1, 0.625]), min_size=1, max_size=9),
-)
-def test_runs_cover_every_step_and_none_within_a_tile_is_empty(sizes, waves, weights):
-    stream = Stream(*sizes)
-    starts = stream.starts(waves * 140, 140, weights)
-    assert (starts[0], starts[-1]) == (0, stream.tiles * stream.steps)
-    assert (len(starts), starts) == (stream.clusters + 1, sorted(starts))
-    assert all(begin < end or begin % stream.steps == 0 for begin, end in pairwise(starts))
-
-
-def test_light_tiles_are_shared_and_the_others_left_whole():
-    stream = Stream(70, 64, 66, storing_steps=1, handing_steps=6)
-    lengths = np.diff(stream.starts(66, 66, [1] * 120 + [0.625] * 16))
-    assert set(lengths[:54]) == {64}
-    assert 80 <= min(lengths[54:]) <= max(lengths[54:]) <= 92
-
-
-def test_a_cluster_that_has_had_lighter_tiles_gets_more_steps():
-    assert Stream(1, 40, 2).starts(2, 2, [1, 0.5]) == [0, 10, 40]
-
-
-def test_a_cluster_with_more_epilogues_gets_fewer_steps():
-    runs = list(pairwise(Stream(70, 64, 66, storing_steps=8, handing_steps=5).starts(0, 66, [1])))
-    lengths = {1: [], 2: []}
-    for begin, end in runs[1:-1]:
-        lengths.get(end // 64 - begin // 64, []).append(end - begin)
-    assert max(lengths[2]) <= 65 < min(lengths[1])
 
 
 def test_a_workspace_can_be_used_again_at_once(device, place):

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import gencore as gc
 from gencore.emulator import Emulator
 from gencore.kernel.tapered import TaperedTiling
-from gencore.lower import specialized
+from gencore.lower import specialized, stream_k
 from gencore.testbed import check
 
 SQUARE = gc.Config(threadblock=(128, 256, 64), cluster=(2, 1), split_k=1)
@@ -65,6 +65,38 @@ def test_two_operands_give_the_exact_result(device, fill, trans, split_k):
 def test_one_operand_is_read_from_one_tile(device, fill):
     a, c = integers(264, 520), integers(520, 520, seed=1)
     assert check(gc.syrk, a, c, beta=0.5, trans=True, fill=fill, config=SQUARE, device=device)
+
+
+@pytest.mark.parametrize("operands", [1, 2])
+@pytest.mark.parametrize(("order", "split_k"), [("C", "stream"), ("F", 1)])
+def test_a_full_result_is_symmetric_to_the_bit(device, operands, order, split_k):
+    """A square of one operand is stored as it was summed, without a mirror image."""
+    random = np.random.default_rng(0)
+    depth = 4104 if device == "cuda" else 200
+    values = random.standard_normal((operands, 520, depth)) * 2.0 ** random.integers(-6, 2, depth)
+    function, out = (gc.syrk, gc.syr2k)[operands - 1], np.empty((520, 520), np.float16, order)
+    config = replace(SQUARE, split_k=split_k)
+    function(*values.astype(np.float16), fill="full", out=out, config=config, device=device)
+    assert np.diag(out).any()
+    assert out.tobytes() == out.T.tobytes()
+
+
+@pytest.mark.parametrize(("sm_count", "n"), [(10, 1016), (8, 504), (10, 760)])
+@pytest.mark.parametrize("fill", ["upper", "full"])
+def test_clusters_that_take_only_the_diagonal_give_the_exact_result(monkeypatch, sm_count, n, fill):
+    def apart(product, _, tiles, steps, slots, __):
+        return stream_k._diagonal_apart(product, tiles, steps, slots)
+
+    monkeypatch.setattr(stream_k, "streams", apart)
+    a, config = integers(n, 840), replace(SQUARE, split_k="stream")
+    result = gc.syrk(a, fill=fill, config=config, device=Emulator(sm_count=sm_count))
+    assert (result == FILLS[fill](outer(a, a))).all()
+
+
+def test_operands_of_two_layouts_give_the_exact_result(device):
+    a, b = integers(520, 136), np.asfortranarray(integers(520, 136, seed=1))
+    result = gc.syr2k(a, b, config=SQUARE, device=device)
+    assert (result == np.tril(outer(a, b) + outer(b, a))).all()
 
 
 def test_bytes_taper_too(device):
