@@ -206,8 +206,7 @@ def fragment_driver(
 ) -> tuple[FragmentDriver, EpilogueSpec, list[Argument]] | None:
     """The driver with its epilogue and arguments, if it takes the epilogue.
 
-    `sums_are_symmetric` says that each 64x64 square on the diagonal is summed whole, and equals
-    its transpose bit for bit.
+    `sums_are_symmetric` says that each sum is made just as its mirror image would be.
     """
     if not (stages_tile or runs_on_fragments(epilogue)):
         return None
@@ -240,9 +239,8 @@ def fragment_driver(
     if mirrors:
         image = replace(driver, transposes=True).tensor_map(out.transpose())
         arguments.append(params.tensor_map("mirror_map", image, "the same", written=True))
-        driver = replace(
-            driver, clears=epilogue.is_zero_outside, has_whole_squares=sums_are_symmetric
-        )
+        clears = epilogue.is_zero_outside
+        driver = replace(driver, clears=clears, has_whole_squares=clears or sums_are_symmetric)
     if staged:
         meaning = "the epilogue's large input"
         arguments.append(params.tensor_map("staged_map", driver.tensor_map(staged.view), meaning))

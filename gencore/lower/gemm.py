@@ -5,8 +5,9 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
+from gencore.core.dtypes import F16
 from gencore.core.errors import UnsupportedError
-from gencore.core.tensor import View, merged_shape
+from gencore.core.tensor import TensorSpec, View, merged_shape
 from gencore.lower.matrices import Matrices
 from gencore.lower.product import Product
 from gencore.ops.epilogue import Epilogue
@@ -34,6 +35,11 @@ def rank_products(
     problem: RankUpdate, operands: tuple[View, View], epilogue: Epilogue
 ) -> Iterator[Product]:
     """One segment or two. The epilogue's triangle does the rest."""
+    if operands[0].dtype is not operands[1].dtype:
+        # Both segments take one instruction, which cannot swap the fp8 types. float16 holds both.
+        x, y = (View.of(f"wide {n}", TensorSpec(v.shape, F16)) for n, v in enumerate(operands))
+        head, *rest = rank_products(problem, (x, y), epilogue)
+        return iter([replace(head, copies=tuple(map(Epilogue.copy, operands, (x, y)))), *rest])
     first, second = (view.transpose() if problem.trans else view for view in operands)
     a, b = ([first, second], [second, first]) if problem.two_sided else ([first], [first])
     if problem.hermitian and problem.trans:

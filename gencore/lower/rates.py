@@ -95,10 +95,10 @@ class Rates:
     held_share: float = 0.262  # Of the rest, if the results wait in registers.
     draining_factor: float = 1.54  # For what those take to leave, beside the products.
     mirrored_factor: float = 0.321  # For each image that TMA stores of a symmetric result.
-    tapered_factor: float = 0.96  # For a kernel that tapers.
-    plain_diagonal_ns: float = 2500  # What one of its squares on the diagonal adds to an epilogue,
+    tapered_factor: float = 0.965  # For a kernel that tapers.
+    plain_diagonal_ns: float = 1900  # What one of its squares on the diagonal adds to an epilogue,
     crossed_diagonal_ns: float = 7500  # if the lanes mask it,
-    swept_diagonal_ns: float = 10000  # and if the general driver does.
+    swept_diagonal_ns: float = 9000  # and if the general driver does.
     further_sender_ns: float = 700  # For each that hands it sums, after the first.
     square_factor: float = 0.73  # For a cluster that shares both matrices,
     square_ns: float = 425  # and what it takes longer to start.

@@ -183,7 +183,7 @@ def _launch(
         sum_dtype,
         stages_tile=stages_tile,
         is_shifted=product.is_shifted,
-        sums_are_symmetric=tiling.tapers and len(product.a.segments) == 1,
+        sums_are_symmetric=_sums_are_symmetric(product, tiling),
     ) or rows_driver(product, fragments, sum_dtype, blocks, warps, *registers)
     guard, guard_arguments = product.guard()
     repair = product.repair()
@@ -219,3 +219,14 @@ def _launch(
     if product.a.dtype.kind == "complex":
         arguments += [product.a.conjugations("a"), product.b.conjugations("b")]
     return Launch.of(spec, target.arch, blocks, arguments, spec.config(product.slices))
+
+
+def _sums_are_symmetric(product: Product, tiling: Tiling) -> bool:
+    """Segments, planes, and three or more blocks along K all add in an order that differs."""
+    is_plain = product.a.dtype.size_bytes <= 2 and tiling.scheme.planes == 1
+    return (
+        is_plain
+        and product.a == product.b
+        and len(product.a.segments) == 1
+        and tiling.cluster_k <= 2
+    )

@@ -68,13 +68,8 @@ class Estimator(ProductCost):
         if self._is_matrix and min(tiling.a.sharers, tiling.b.sharers) > 1:
             busy_ns = busy_ns * rates.square_factor + rates.square_ns
         staggered = 0.0  # The share of the steps that blocks take at different times.
-        if stream and not tiling.tapers:  # Otherwise the waves include it.
-            busy_ns += self._exchange_ns(tiling, stream) * (
-                rates.lone_exchange_factor if tiling.pingpong else 1
-            )
-        elif tiling.tapers:
-            busy_ns += (stream.senders - 1 if stream else 0) * RATES.further_sender_ns
-            busy_ns *= RATES.tapered_factor
+        busy_ns += self._exchange_ns(tiling, stream) if stream else 0
+        busy_ns *= rates.tapered_factor if tiling.tapers else 1
         if stream:
             staggered = stream.tiles / tiles * stream.staggers
             items = max(items, stream.clusters)
@@ -105,12 +100,7 @@ class Estimator(ProductCost):
         stalling_ns = self._stalling_ns(tiling, 1, steps * step_ns)
         storing_ns = 0 if tiling.pingpong else stalling_ns + arithmetic_ns
         handing_ns = _FLAG_NS + tiling.sums_bytes / _HANDED_BYTES
-        if not self._by_tma:
-            diagonal_ns = RATES.swept_diagonal_ns
-        else:
-            is_crossed = len(self._product.a.segments) > 1
-            diagonal_ns = RATES.crossed_diagonal_ns if is_crossed else RATES.plain_diagonal_ns
-        times_ns = (storing_ns, diagonal_ns * tiling.tapers, handing_ns)
+        times_ns = (storing_ns, self._diagonal_ns() * tiling.tapers, handing_ns)
         return Timing(
             steps, weights(self._product, tiling), *(round(x / step_ns) for x in times_ns)
         )
@@ -118,7 +108,7 @@ class Estimator(ProductCost):
     def _waves(self, tiling: Tiling, items: int, steps: int, stream: Stream | None) -> float:
         """How many tiles' time the last cluster takes."""
         slots = self._target.clusters(tiling.cluster_blocks)
-        if tiling.tapers and steps:
+        if tiling.tapers:
             timing = self.timing(tiling, steps)
             last = (
                 stream.runs(items, slots, timing)[1] if stream else max(timing.busy(items, slots))
@@ -137,10 +127,20 @@ class Estimator(ProductCost):
         held = min(1, tiling.holding_registers / registers) * RATES.held_share
         return max(store_ns * (1 - held), store_ns * RATES.draining_factor - sum_ns)
 
+    def _diagonal_ns(self) -> float:
+        """What a tapered square takes longer to store than a tile."""
+        if not self._by_tma:
+            return RATES.swept_diagonal_ns
+        is_whole = len(self._product.a.segments) == 1 or self._product.epilogue.is_zero_outside
+        return RATES.plain_diagonal_ns if is_whole else RATES.crossed_diagonal_ns
+
     def _exchange_ns(self, tiling: Tiling, stream: Stream) -> float:
         rates, size_bytes = RATES, tiling.sums_bytes
+        if tiling.tapers:  # Its waves include one sender.
+            return max(stream.senders - 1, 0) * rates.further_sender_ns
         handing_ns = rates.hand_over_ns + size_bytes / rates.hand_over_bytes
-        return handing_ns + stream.senders * (rates.collect_ns + size_bytes / rates.collect_bytes)
+        collecting_ns = stream.senders * (rates.collect_ns + size_bytes / rates.collect_bytes)
+        return (handing_ns + collecting_ns) * (rates.lone_exchange_factor if tiling.pingpong else 1)
 
     def _epilogue_ns(self, tiling: Tiling, slices: int) -> tuple[float, float]:
         """A tile's stores, and its arithmetic."""

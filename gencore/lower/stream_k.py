@@ -39,7 +39,8 @@ class Stream(NamedTuple):
     @property
     def senders(self) -> int:
         """About how many clusters hand over sums for one tile."""
-        return ceil_div(self.clusters, self.tiles) - (self.clusters % self.tiles == 0)
+        sharing = self.clusters - self.whole_clusters
+        return ceil_div(sharing, self.tiles) - (sharing % self.tiles == 0)
 
     @property
     def staggers(self) -> bool:

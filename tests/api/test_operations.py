@@ -1,5 +1,6 @@
 """The options of `gemm` and the rank updates, against NumPy and SciPy's BLAS."""
 
+import ml_dtypes
 import numpy as np
 import pytest
 from scipy.linalg import blas
@@ -23,6 +24,16 @@ def test_unused_data_has_no_effect_whenever_a_factor_becomes_zero(device):
     computed = gc.jit(lambda a, c, s: gc.gemm(a, a, c, beta=s - 2))
     assert set(computed(ones, ones, 5.0, device=device).flat) == {11}
     assert set(computed(ones, nan, 2.0, device=device).flat) == {8}
+
+
+@pytest.mark.parametrize(("name", "trans"), [("syr2k", False), ("her2k", True)])
+def test_a_rank_2k_update_mixes_the_two_fp8_types(device, name, trans):
+    a, b = integers((2, 48, 48), "float32"), integers((48, 48), "float32", seed=1)
+    narrow = a.astype(ml_dtypes.float8_e4m3fn), b.astype(ml_dtypes.float8_e5m2)
+    result = getattr(gc, name)(*narrow, trans=trans, fill="full", device=device)
+    half = a.swapaxes(1, 2) @ b if trans else a @ b.T
+    assert result.dtype == ml_dtypes.bfloat16
+    assert (result == half + half.swapaxes(1, 2)).all()
 
 
 def test_factors_of_one_cost_nothing():

@@ -1,5 +1,6 @@
 """Results that TMA stores late, or twice as their own mirror images."""
 
+import ml_dtypes
 import numpy as np
 import pytest
 
@@ -58,6 +59,26 @@ def test_a_mirrored_result_is_right_and_symmetric_to_the_bit(device, dtype, conf
     np.testing.assert_allclose(out, half + half.T, rtol=2**-10, atol=2**-10)
     assert (out == out.T).all()
     assert np.isnan(padded).sum() == padded.size - out.size
+
+
+@pytest.mark.parametrize(
+    ("dtype", "config"),
+    [
+        (np.float16, gc.Config(threadblock=(64, 48, 128), schedule="pingpong", split_k=1)),
+        (np.float16, cooperative(128, 160, split_k="stream")),
+        (np.float16, cooperative(192, 192, cluster=(1, 1, 2))),
+        (np.float16, cooperative(128, 128, cluster=(1, 1, 3))),
+        (ml_dtypes.float8_e4m3fn, cooperative(128, 128, 128)),
+        (np.float32, gc.Config(kernel="specialized", threadblock=(128, 128, 32), split_k=1)),
+    ],
+)
+def test_the_square_of_one_operand_is_symmetric_to_the_bit(device, dtype, config):
+    """The diagonal needs no mirror image where the sums on its two sides are made alike."""
+    a = normal(*((16, 328, 4112) if device == "cuda" else (1, 200, 400)), dtype=dtype)
+    out = gc.syrk(a, fill="full", out_dtype="float16", config=config, device=device)
+    wide = a.astype(np.float32)
+    np.testing.assert_allclose(out, wide @ wide.swapaxes(1, 2), rtol=2**-8, atol=2**-2)
+    assert out.tobytes() == out.swapaxes(1, 2).tobytes()
 
 
 def test_an_epilogue_that_is_not_symmetric_runs_for_both_images(device):
