@@ -93,6 +93,8 @@ def matrix_problems() -> Iterator[tuple[str, Problem]]:
     square = gc.Config(threadblock=(128, 256, 64), cluster=(2, 1), split_k="stream")
     tapered = problem(gc.syrk, spec(half, 504, 328), fill="full", config=square)
     yield "tapered", partial(tapered, device="emulator")
+    both = problem(gc.syr2k, *[spec(half, 504, 1096)] * 2, fill="full", config=square)
+    yield "tapered rank-2k", partial(both, device="emulator")
     yield "swapped", product(half, 171, 136, 136, *drivers["fragments"], threadblock=(96, 128, 64))
     yield "cluster along k", product(half, 129, 136, 520, *drivers["fragments"], cluster=(1, 1, 3))
     yield "split along k", product("float32", 129, 68, 328, kernel="split", cluster=(1, 1, 2))

@@ -5,9 +5,10 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
+from gencore.core.arithmetic import round_up
 from gencore.core.dtypes import F16
 from gencore.core.errors import UnsupportedError
-from gencore.core.tensor import TensorSpec, View, merged_shape
+from gencore.core.tensor import VECTOR_BYTES, TensorSpec, View, merged_shape
 from gencore.lower.matrices import Matrices
 from gencore.lower.product import Product
 from gencore.ops.epilogue import Epilogue
@@ -37,7 +38,7 @@ def rank_products(
     """One segment or two. The epilogue's triangle does the rest."""
     if operands[0].dtype is not operands[1].dtype:
         # Both segments take one instruction, which cannot swap the fp8 types. float16 holds both.
-        x, y = (View.of(f"wide {n}", TensorSpec(v.shape, F16)) for n, v in enumerate(operands))
+        x, y = map(_room_as_float16, ("wide a", "wide b"), operands)
         head, *rest = rank_products(problem, (x, y), epilogue)
         return iter([replace(head, copies=tuple(map(Epilogue.copy, operands, (x, y)))), *rest])
     first, second = (view.transpose() if problem.trans else view for view in operands)
@@ -47,6 +48,13 @@ def rank_products(
     elif problem.hermitian:
         b = [view.conj() for view in b]
     return matrix_products(problem.name, a, b, epilogue, problem.precision)
+
+
+def _room_as_float16(name: str, view: View) -> View:
+    """With rows that TMA can load."""
+    *others, length = view.shape
+    padded = TensorSpec((*others, round_up(length, VECTOR_BYTES // F16.size_bytes)), F16)
+    return View.of(name, padded).narrow(len(others), 0, length)
 
 
 def matrix_products(

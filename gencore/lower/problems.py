@@ -49,6 +49,7 @@ def lower_problem(
     """The launches that the cost model expects to be fastest. Scratch memory is in new buffers."""
     if not problem.terms or not all(problem.shape):
         return lower_pointwise(epilogue, target)
+    _check_types(problem, target)
     products, rest = products_of(problem, operands, epilogue)
     launches = [each for product in products for each in next(_ranked(product, config, target))]
     is_split = any(each.config and each.config.slices > 1 for each in launches)
@@ -71,6 +72,7 @@ def configurations(
     """Every legal configuration that agrees with `config`, the most promising first."""
     if not problem.terms or not all(problem.shape):
         return []
+    _check_types(problem, target)
     product = products_of(problem, operands, epilogue)[0][0]
     found = (
         next(each.config for each in launches if each.config)
@@ -90,13 +92,16 @@ def products_of(
     return list(_PRODUCTS[type(problem)](problem, operands, storing)), reducing
 
 
-def _ranked(product: Product, config: Config, target: Target) -> Iterator[list[Launch]]:
-    """The legal candidates, best first. If there is none, raises the most telling refusal."""
-    if product.a.dtype in FP8 and target.capability < _FP8_CAPABILITY:
+def _check_types(problem: Problem, target: Target) -> None:
+    if problem.dtypes[0] in FP8 and target.capability < _FP8_CAPABILITY:
         raise UnsupportedError(
-            f"{product.a.dtype} needs sm_{_FP8_CAPABILITY} or later, not {target.arch}. "
+            f"{problem.dtypes[0]} needs sm_{_FP8_CAPABILITY} or later, not {target.arch}. "
             "Convert the operands to float16."
         )
+
+
+def _ranked(product: Product, config: Config, target: Target) -> Iterator[list[Launch]]:
+    """The legal candidates, best first. If there is none, raises the most telling refusal."""
     found: list[Candidate] = []
     refusals: list[UnsupportedError] = []
     for name, candidates in _KERNELS.items():

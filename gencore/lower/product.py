@@ -147,12 +147,14 @@ class Product:
     def walk(self, tile_k: int) -> Bound:
         """Defines `Walk`, the loaders' position along K."""
         params.check_index("K", self.a.depth)
+        segments = len(self.a.segments)
+        is_narrow = self.a.dtype.size_bytes <= 2  # Wider types are too slow to wait for memory.
+        if segments > 1 and is_narrow:
+            return Bound(SegmentWalk(segments, alternates=True), [])
         steps = params.integer(
             "segment_steps", ceil_div(self.a.depth, tile_k), "steps in one segment of K"
         )
-        segments = len(self.a.segments)
-        is_narrow = self.a.dtype.size_bytes <= 2  # Wider types are too slow to wait for memory.
-        return Bound(SegmentWalk(segments, segments > 1 and is_narrow), [steps])
+        return Bound(SegmentWalk(segments, alternates=False), [steps])
 
     def b_period(self, columns: int, tile_k: int, blocks: int) -> int:
         """The steps after which each of `blocks` persistent blocks needs the same B again, or 0."""

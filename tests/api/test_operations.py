@@ -28,12 +28,14 @@ def test_unused_data_has_no_effect_whenever_a_factor_becomes_zero(device):
 
 @pytest.mark.parametrize(("name", "trans"), [("syr2k", False), ("her2k", True)])
 def test_a_rank_2k_update_mixes_the_two_fp8_types(device, name, trans):
-    a, b = integers((2, 48, 48), "float32"), integers((48, 48), "float32", seed=1)
+    a, b = integers((2, 45, 43), "float32"), integers((45, 43), "float32", seed=1)
     narrow = a.astype(ml_dtypes.float8_e4m3fn), b.astype(ml_dtypes.float8_e5m2)
     result = getattr(gc, name)(*narrow, trans=trans, fill="full", device=device)
     half = a.swapaxes(1, 2) @ b if trans else a @ b.T
     assert result.dtype == ml_dtypes.bfloat16
     assert (result == half + half.swapaxes(1, 2)).all()
+    with pytest.raises(gc.UnsupportedError, match="needs sm_89"):
+        gc.plan(getattr(gc, name), *narrow, arch="sm_80")
 
 
 def test_factors_of_one_cost_nothing():

@@ -99,6 +99,17 @@ def test_operands_of_two_layouts_give_the_exact_result(device):
     assert (result == np.tril(outer(a, b) + outer(b, a))).all()
 
 
+def test_slices_of_whole_turns_cannot_overflow_32_bits(device):
+    """A slice of 1023 steps would be rounded up to 2^17 products of 2^14."""
+    a, config = (
+        np.full((8, 1023 * 128), -128, np.int8),
+        replace(SQUARE, threadblock=(128, 256, 128), split_k=None),
+    )
+    emulator = Emulator(sm_count=2) if device == "emulator" else device
+    result = gc.syr2k(a, a, fill="full", out_dtype="float64", config=config, device=emulator)
+    assert (result == 2 * a.shape[1] * 2**14).all()
+
+
 def test_bytes_taper_too(device):
     a, config = integers(300, 272, dtype=np.int8), replace(SQUARE, threadblock=(128, 256, 128))
     assert (gc.syrk(a, config=config, device=device) == np.tril(outer(a, a))).all()
