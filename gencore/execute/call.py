@@ -3,7 +3,7 @@
 import functools
 import operator
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from gencore.core.dtypes import S8
@@ -89,8 +89,7 @@ class Call:
                     new = self._allocate()
             values += map(self.address, new)
             arrays = (*new, *arguments)
-        for enqueue in _bound(self._reference, *values):
-            enqueue(handle)
+        self._enqueue(values, handle)
         if self._written:
             self._adapter.mark_written(self._written_arrays(arguments))
         return self._results(arrays)
@@ -113,6 +112,10 @@ class Call:
                 f"{workspace_bytes:,} of workspace. Free memory, or divide the problem into "
                 f"several calls. The allocator said: {error}"
             ) from None
+
+    def _enqueue(self, values: Iterable[Any], stream: int) -> None:
+        for enqueue in _bound(self._reference, *values):
+            enqueue(stream)
 
     def _bindings(self, values: Sequence[Any]) -> dict[Buffer | str, Any]:
         bindings = dict(zip(self._keys, values, strict=True))

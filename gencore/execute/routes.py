@@ -47,11 +47,11 @@ class _HostCall(Call):
         self._check_streams(arrays, handle)
         new = self._allocate()
         for (buffer, spec), array in zip(self._new.items(), new, strict=True):
-            arrays[buffer] = Array.of(spec, self._adapter.address(array), self._ordinal, array)
-            values.append(None)
-        located = zip(self._keys, values, strict=True)
-        values = [arrays[key].address if isinstance(key, Buffer) else v for key, v in located]
-        self._execute(self._bindings(values), arrays, handle)
+            if self._adapter.is_native:
+                array = Array.of(spec, self.address(array), self._ordinal, array)
+            arrays[buffer] = array
+        given.update({buffer: array.address for buffer, array in arrays.items()})
+        self._execute(given, arrays, handle)
         for operand in self._written:
             operand.adapter.mark_written((arguments[operand.position],))
         like = arguments[self._operands[0].position]
@@ -67,8 +67,7 @@ class _HostCall(Call):
     def _execute(
         self, bindings: dict[Buffer | str, Any], arrays: dict[Buffer, Array], stream: int | None
     ) -> None:
-        for enqueue in self._executable.bind(bindings):
-            enqueue(stream or 0)
+        self._enqueue(map(bindings.__getitem__, self._keys), stream or 0)
 
 
 class _WaitingCall(_HostCall):
@@ -123,6 +122,7 @@ class _StagedCall(_WaitingCall):
 
         from gencore.runtime.memory import Memory
 
+        self._placement.check(bindings)  # Their copies never overlap.
         copies = {}
         for buffer, array in arrays.items():
             start = array.address + array.extent.start

@@ -1,5 +1,6 @@
 """Array adapters. No array library is imported before a caller passes one of its arrays."""
 
+import functools
 import importlib
 import sys
 
@@ -30,6 +31,7 @@ def adapter_of(value: object) -> Adapter | None:
     return None
 
 
+@functools.cache
 def _adapter_in(module: str) -> Adapter:
     adapter: Adapter = importlib.import_module(f"{__name__}.{module}").ADAPTER
     return adapter

@@ -3,8 +3,9 @@
 import abc
 import contextlib
 import functools
+import operator
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import replace
+from dataclasses import fields
 from typing import Any
 
 from gencore.core.errors import DeviceError
@@ -13,6 +14,8 @@ from gencore.runtime.arrays.array import Array
 
 Matcher = Callable[..., bool]
 """Whether its arguments have the signatures of certain arrays, alignment aside."""
+
+_layout = operator.attrgetter(*(f.name for f in fields(Array) if f.compare and f.name != "address"))
 
 
 class Adapter(abc.ABC):
@@ -44,7 +47,7 @@ class Adapter(abc.ABC):
         """
         described = self.describe(array)
         values.append(described)
-        return self, replace(described, address=described.address % VECTOR_BYTES, owner=None)
+        return self, _layout(described), described.address % VECTOR_BYTES
 
     def matcher(self, arrays: tuple[Any, ...]) -> Matcher | None:
         """A quicker way than signatures to recognise arrays like these, if the library has one."""
@@ -56,7 +59,7 @@ class Adapter(abc.ABC):
 
     def allocator(self, spec: TensorSpec, ordinal: int | None) -> Callable[[], Any]:
         """Makes dense arrays, to be used on the current stream."""
-        return functools.partial(_allocate, spec, ordinal)
+        return functools.partial(_allocate, spec, Array.of(spec, 0, ordinal).size_bytes, ordinal)
 
     def adopt(self, array: Any, like: Any) -> Any:
         """What the caller gets for a finished array from `allocator`."""
@@ -74,8 +77,7 @@ class Adapter(abc.ABC):
         """Tells the library that arrays have new contents."""
 
 
-def _allocate(spec: TensorSpec, ordinal: int | None) -> Array:
-    size_bytes = Array.of(spec, 0, ordinal).size_bytes
+def _allocate(spec: TensorSpec, size_bytes: int, ordinal: int | None) -> Array:
     if ordinal is None:
         import numpy as np
 

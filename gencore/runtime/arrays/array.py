@@ -106,4 +106,4 @@ def in_bytes(strides: Sequence[int], element_bytes: int) -> Shape:
     They wrap at 64 bits as addresses do, since some exporters divide a negative stride as if it
     were unsigned: -1 element of 4 bytes then arrives as 2^62 - 1.
     """
-    return tuple((step * element_bytes + 2**63) % 2**64 - 2**63 for step in strides)
+    return tuple([(step * element_bytes + 2**63) % 2**64 - 2**63 for step in strides])

@@ -71,6 +71,7 @@ class DLPack(Adapter):
     """Any producer. It is asked to have its array ready on the legacy default stream."""
 
     names_stream = False
+    is_immutable = False
 
     def describe(self, array: Any) -> Array:
         kind, number = array.__dlpack_device__()
@@ -96,7 +97,7 @@ class DLPack(Adapter):
             _DTYPES.get((code, bits, lanes), f"DLPack type {code} of {lanes}x{bits} bits"),
             element_bytes,
             ordinal,
-            writable=not flags & (_READ_ONLY | _IS_COPIED),
+            writable=not (self.is_immutable or flags & (_READ_ONLY | _IS_COPIED)),
             owner=capsule,
         )
 
@@ -110,7 +111,7 @@ class Result:
     """A result for a library that has no `from_dlpack` of its own. Any library's accepts it."""
 
     def __init__(self, array: Array) -> None:
-        self._array, self.shape, self.dtype = array, array.shape, array.spec.dtype
+        self._array, self.shape, self.dtype = array, array.shape, dtypes.dtype_of(array.dtype)
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return (_CPU, 0) if self._array.ordinal is None else (_CUDA, self._array.ordinal)

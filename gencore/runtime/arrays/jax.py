@@ -1,7 +1,6 @@
 """JAX arrays, through DLPack."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import jax
@@ -13,14 +12,15 @@ from gencore.runtime.arrays.dlpack import DLPack
 
 
 class _Jax(DLPack):
+    is_immutable = True  # Though its capsules do not say so.
+
     def describe(self, array: Any) -> Array:
         if isinstance(array, jax.core.Tracer):
             raise InvalidProblemError(
                 "It is being traced by JAX and has no memory. Call gencore outside jax.jit, "
                 "jax.grad and jax.vmap."
             )
-        # JAX arrays are immutable, though their capsules do not say so.
-        return replace(super().describe(array), writable=False)
+        return super().describe(array)
 
     def allocator(self, spec: TensorSpec, ordinal: int | None) -> Callable[[], Any]:
         if jax.dtypes.canonicalize_dtype(spec.dtype.numpy) != spec.dtype.numpy:
