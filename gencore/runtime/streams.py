@@ -1,13 +1,20 @@
 """Ordering work between streams, and between a stream and the host."""
 
 import functools
+import threading
+import time
 import weakref
+from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 
 from cuda.bindings import driver as cuda
 
 from gencore.runtime.driver import check
 from gencore.runtime.gpu import Gpu
+
+_GATHERING_SECONDS = 0.002  # Waking a thread for each call would take the GIL from the next.
+_held: deque[tuple["Event", object]] = deque()
+_release_is_due = threading.Lock()
 
 
 def is_capturing(gpu: Gpu, stream: int) -> bool:
@@ -38,7 +45,17 @@ class Event:
 
     def hold(self, owners: object) -> None:
         """Keeps objects alive until it has finished. The caller does not wait."""
-        _waiter().submit(lambda _: self.wait(), owners)
+        _held.append((self, owners))
+        if _release_is_due.acquire(blocking=False):
+            _waiter().submit(_release)
+
+
+def _release() -> None:
+    time.sleep(_GATHERING_SECONDS)
+    _release_is_due.release()
+    for _ in range(len(_held)):
+        event, _owners = _held.popleft()
+        event.wait()
 
 
 @functools.cache

@@ -4,6 +4,7 @@ import ctypes
 import functools
 import os
 import threading
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -287,3 +288,26 @@ def test_host_arrays_travel_there_and_back_and_gaps_stay(fake, add):
     add(x, x, out=whole[1:129:2], device=EmulatedGpu())
     np.testing.assert_array_equal(whole, expected)
     np.testing.assert_array_equal(add(x, x, device=EmulatedGpu()), x + x)
+
+
+def test_host_arrays_that_overlap_are_refused_though_their_copies_would_not(fake, add):
+    x = np.ones(256, np.float32)
+    add(x[:64], x[:64], out=x[128:192])
+    with pytest.raises(gc.InvalidProblemError, match="out overlaps x"):
+        add(x[:64], x[:64], out=x[32:96])
+    assert len(fake.log) == 1
+
+
+def test_operands_live_until_their_launches_have_finished(fake, add, monkeypatch):
+    waiting, finished = threading.Event(), threading.Event()
+    monkeypatch.setattr(cuda, "cuPointerGetAttribute", lambda *_: (OK, 0))
+    monkeypatch.setattr(cuda, "cuEventSynchronize", lambda _: (OK, waiting.set(), finished.wait(9)))
+    operands = [Interfaced() for _ in range(3)]
+    alive = weakref.WeakSet(operands)
+    while operands:
+        add(operands.pop(), on_gpu(0))
+        assert waiting.wait(9)
+    assert len(alive) == 3
+    finished.set()
+    streams._waiter().shutdown()
+    assert not alive
