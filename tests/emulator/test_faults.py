@@ -32,6 +32,7 @@ ALONE = {
     "barrier_init(barrier + 8, 0)": "arrivals, not 0",
     "barrier_wait(barrier, 2)": "parity 0 or 1, not 2",
     "barrier_arrive_expecting(barrier, 16); barrier_arrive(barrier)": "more than its 1 arrivals",
+    "barrier_arrive(barrier); barrier_arrive(barrier)": "ends phase 1 before any thread has waited",
     "barrier_arrive_expecting(barrier, 1 << 20)": "counts 1048576 bytes",
     "barrier_arrive_at(barrier, 2)": "names block 2 of a cluster of 2",
     "barrier_arrive_at(barrier, 1)": "block 1, which has exited|exits while another block's",

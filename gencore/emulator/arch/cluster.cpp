@@ -87,6 +87,7 @@ void barrier_wait(u32 barrier, int parity) {
   Mbarrier& target = find_barrier(__func__, *self->block, barrier);
   self->barrier = &target;
   while (target.phase % 2 == parity) sleep_on(target.waiters, __func__);
+  target.is_seen = true;
   self->barrier = nullptr;
 }
 

@@ -82,6 +82,7 @@ struct Mbarrier {
   int cluster_round;  // How many sync_cluster calls came before its initialisation.
   int missing_bytes = 0;
   int phase = 0;
+  bool is_seen = true;  // Whether a wait has returned since the last phase ended.
   Waiters waiters = {};
 };
 

@@ -37,7 +37,12 @@ void update_barrier(Mbarrier& barrier, int arrivals, int bytes) {
           barrier.missing_bytes);
   }
   if (barrier.missing_arrivals || barrier.missing_bytes) return;
+  if (!barrier.is_seen) {
+    fault("the mbarrier at offset %u ends phase %d before any thread has waited for the one before",
+          barrier.offset, barrier.phase);
+  }
   barrier.missing_arrivals = barrier.arrivals;
+  barrier.is_seen = false;
   ++barrier.phase;
   wake(barrier.waiters);
 }
