@@ -41,7 +41,7 @@ class Estimator(ProductCost):
         self._piece = scattered_piece(epilogue)
         self._has_vectors = vector_width(epilogue) > 1
         reads_full = any(load.view.is_full for load in epilogue.loads)
-        self._has_full_input = reads_full and self._has_vectors and not epilogue.triangle
+        self._has_full_input = reads_full and self._has_vectors
 
     def main_ns(
         self, tiling: Tiling, tiles: int, steps: int, slices: int, stream: Stream | None
@@ -149,7 +149,9 @@ class Estimator(ProductCost):
         store_ns += (tiling.warps_k > 1) * (
             RATES.combine_ns + tiling.sums_bytes / RATES.combine_bytes
         )
-        if self._has_full_input and tiling.spare_registers < 64 and slices == 1:  # It spills.
+        # A triangle's inputs are not loaded ahead, so they can have the registers of a step too.
+        freed = tiling.step_registers if self._product.epilogue.triangle else 0
+        if self._has_full_input and tiling.spare_registers + freed < 64 and slices == 1:
             store_ns *= RATES.cramped_factor
         arithmetic_ns = elements * self._arithmetic_ns * (slices == 1)
         if (blocks := tiling.cluster_k) > 1:
@@ -236,7 +238,8 @@ class Estimator(ProductCost):
             return size_bytes / RATES.staged_bytes
         # With its inputs in registers and every warp at work, the general driver is as quick.
         is_roomy = not tiling.pingpong and tiling.spare_registers >= 96
-        is_ahead = self._has_full_input and (is_roomy or tiling.fragments.registers <= 16)
+        may_load_ahead = self._has_full_input and not self._product.epilogue.triangle
+        is_ahead = may_load_ahead and (is_roomy or tiling.fragments.registers <= 16)
         if self._by_tma and self._product.is_swapped:
             return size_bytes / RATES.transposed_bytes
         if self._by_tma or is_ahead or not (is_whole or self._product.epilogue.triangle):

@@ -58,6 +58,13 @@ def test_a_product_that_takes_seconds_can_be_estimated():
     assert plan(2**17, 2**17, 2**17).launches
 
 
+@pytest.mark.parametrize("fill", ["lower", "full"])
+def test_a_triangle_that_reads_c_gets_a_kernel_with_registers_for_it(fill):
+    a = gc.TensorSpec((4096, 4096), "bfloat16")
+    (launch,) = gc.plan(gc.syrk, a, a, fill=fill, arch="sm_90a").built.program.launches
+    assert launch.kernel.spec.driver.passes_in_flight * launch.kernel.spec.driver.width > 8
+
+
 def test_a_sweep_over_m_needs_few_kernels():
     rows = [*range(1, 512, 7), *range(512, 4097, 32)]
     assert len({launch.source for m in rows for launch in plan(m=m).launches}) <= 14
