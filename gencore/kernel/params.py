@@ -2,7 +2,8 @@
 
 import struct
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 from gencore.core.arithmetic import round_up
 from gencore.core.dtypes import DType
@@ -76,6 +77,13 @@ class Argument:
         """The memory that the values refer to."""
         values = (v.view if isinstance(v, TensorMap) else v for v in self.values)
         return [value for value in values if isinstance(value, View)]
+
+    def reading_ahead(self) -> Self:
+        """With any tensor maps set to read ahead."""
+        values = (
+            replace(v, reads_ahead=True) if isinstance(v, TensorMap) else v for v in self.values
+        )
+        return replace(self, values=tuple(values))
 
 
 def layout(fields: Sequence[Field]) -> tuple[list[int], int]:

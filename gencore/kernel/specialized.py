@@ -129,7 +129,7 @@ class SpecializedSpec:
 
     @property
     def lead_steps(self) -> int:
-        """The block's last steps, which its consumers take in turn if each is quick alone."""
+        """A tile's last steps, which its consumers take in turn if each is quick alone."""
         tiling = self.tiling
         is_quick_alone = not tiling.step_registers and tiling.atom.n >= _NARROWEST_ALONE
         shares_tiles = tiling.tile_warps > 4

@@ -42,6 +42,7 @@ class TensorMap:
     swizzle_bytes: int  # 32, 64 or 128; 16 leaves the box as it is.
     im2col: Im2col | None = None
     rounds_to_tf32: bool = False  # Loads round float32 to nearest; wgmma alone would truncate.
+    reads_ahead: bool = False  # Whether L2 fetches 256 bytes on a miss, rather than 128.
 
 
 def as_copied(view: View) -> View:

@@ -7,15 +7,18 @@ from functools import cached_property
 from typing import NamedTuple, Self
 
 from gencore.core.arithmetic import ceil_div
-from gencore.core.tensor import View
+from gencore.core.tensor import CACHE_LINE_BYTES, View
 from gencore.kernel import params
 from gencore.kernel.launch import Launch
 from gencore.kernel.params import Argument
 from gencore.kernel.parts import Bound, Guard, PlainPart, SegmentWalk
+from gencore.kernel.wgmma import OperandTile
 from gencore.lower import schedule
 from gencore.lower.matrices import Matrices
 from gencore.ops.epilogue import Epilogue
 from gencore.ops.problem import Precision
+
+_FEWEST_CACHED_USES = 1024  # Of an element. With fewer, memory's speed counts for more than L2's.
 
 
 class Candidate(NamedTuple):
@@ -155,6 +158,16 @@ class Product:
             "segment_steps", ceil_div(self.a.depth, tile_k), "steps in one segment of K"
         )
         return Bound(SegmentWalk(segments, alternates=False), [steps])
+
+    def tma_loader(self, name: str, tile: OperandTile) -> Bound:
+        """Defines `LoaderA` or `LoaderB`. `name` is "a" or "b"."""
+        operand = self.a if name == "a" else self.b
+        loader, element_bytes = operand.tma_loader(name, tile), operand.dtype.size_bytes
+        products = math.prod(self.batches) * self.rows * self.columns * self.terms
+        is_streamed = products * element_bytes < _FEWEST_CACHED_USES * operand.size_bytes
+        if not is_streamed or operand.stored[0].shape[-1] * element_bytes <= CACHE_LINE_BYTES:
+            return loader
+        return Bound(loader.part, [argument.reading_ahead() for argument in loader.arguments])
 
     def b_period(self, columns: int, tile_k: int, blocks: int) -> int:
         """The steps after which each of `blocks` persistent blocks needs the same B again, or 0."""

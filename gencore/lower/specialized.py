@@ -166,8 +166,8 @@ def _launch(
     scheduler, walk, a_loader, b_loader, output_map = parts = (
         product.scheduler(covered.rows, covered.columns, tile_k, covered.run),
         product.walk(tile_k),
-        product.a.tma_loader("a", tiling.a),
-        product.b.tma_loader("b", tiling.b),
+        product.tma_loader("a", tiling.a),
+        product.tma_loader("b", tiling.b),
         product.output_map(),
     )
     items = covered.items(product) * product.slices

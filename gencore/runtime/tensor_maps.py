@@ -31,6 +31,7 @@ def encoder(tensor_map: TensorMap) -> Callable[[int], bytes]:
         box = (window.lower[::-1], window.upper[::-1], *tensor_map.box[::-1])
     kind = "TFLOAT32" if tensor_map.rounds_to_tf32 else _ELEMENTS[element_bytes]
     element = getattr(cuda.CUtensorMapDataType, f"CU_TENSOR_MAP_DATA_TYPE_{kind}")
+    fetched_bytes = 256 if tensor_map.reads_ahead else 128
     geometry = (
         [*map(cuda.cuuint64_t, view.shape[::-1])],
         # A map of one axis has no pitches, but the driver still wants a list.
@@ -41,7 +42,7 @@ def encoder(tensor_map: TensorMap) -> Callable[[int], bytes]:
         getattr(
             cuda.CUtensorMapSwizzle, f"CU_TENSOR_MAP_SWIZZLE_{_SWIZZLES[tensor_map.swizzle_bytes]}"
         ),
-        cuda.CUtensorMapL2promotion.CU_TENSOR_MAP_L2_PROMOTION_L2_256B,
+        getattr(cuda.CUtensorMapL2promotion, f"CU_TENSOR_MAP_L2_PROMOTION_L2_{fetched_bytes}B"),
         cuda.CUtensorMapFloatOOBfill.CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE,
     )
     last = sum((size - 1) * step for size, step in zip(view.shape, view.strides, strict=True))

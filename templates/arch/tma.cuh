@@ -19,7 +19,14 @@ GC_DEVICE void tma_load(u32 to, const TensorMap& map, const int (&at)[5], u32 ba
                  "r"(barrier) : "memory");
   }
 }
-// Asks L2 for a run of whole 16-byte pieces. It reads nothing, so it may precede a kernel's wait.
+// In a barrier's place, it only asks L2 for the box. That reads nothing, so it may precede a kernel's wait.
+struct ToL2 {};
+template <bool>
+GC_DEVICE void tma_load(u32, const TensorMap& map, const int (&at)[5], ToL2, u16) {
+  asm volatile("cp.async.bulk.prefetch.tensor.5d.L2.global [%0, {%1, %2, %3, %4, %5}];"
+               ::"l"(&map), "r"(at[0]), "r"(at[1]), "r"(at[2]), "r"(at[3]), "r"(at[4]) : "memory");
+}
+// The same for a run of whole 16-byte pieces.
 GC_DEVICE void prefetch_bytes(const void* from, u32 bytes) {
   asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(from), "r"(bytes) : "memory");
 }

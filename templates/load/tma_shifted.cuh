@@ -11,7 +11,7 @@ struct LoaderA {
   GC_DEVICE LoaderA(const Params& params, const Work& work, int first, Share share)
       : first(first), shift(params.shifts[work.batch[1]]), share(share) {}
 
-  GC_DEVICE void load(const Params& params, const Work& work, const Walk& walk, u32 stage, u32 full) const {
+  GC_DEVICE void load(const Params& params, const Work& work, const Walk& walk, u32 stage, auto full) const {
     const int line = share.index * TileA::kShareLines;
 #pragma unroll
     for (int panel = 0; panel < TileA::kPanels; ++panel) {

@@ -18,6 +18,9 @@ template <bool kMulticast>
 void tma_load(u32 to, const TensorMap& map, const int (&at)[5], u32 barrier, u16 blocks) {
   emulator::tma_load(to, map, at, nullptr, 0, barrier, kMulticast, blocks);
 }
+struct ToL2 {};
+template <bool>
+void tma_load(u32, const TensorMap&, const int (&)[5], ToL2, u16) {}
 inline void prefetch_bytes(const void*, u32) {}
 void tma_store(const TensorMap& map, const int (&at)[5], u32 from, u64 policy = 0);
 void tma_store_commit();

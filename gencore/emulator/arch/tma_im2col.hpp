@@ -21,5 +21,7 @@ void tma_load_im2col(u32 to, const TensorMap& map, const int (&at)[3], const u16
   const u16 taps[] = {tap[0], 0, 0};
   emulator::tma_load(to, map, all, taps, 1, barrier, kMulticast, blocks);
 }
+template <bool>
+void tma_load_im2col(u32, const TensorMap&, const int*, const u16*, ToL2, u16) {}
 
 }  // namespace gc
