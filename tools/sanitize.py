@@ -91,8 +91,9 @@ def matrix_problems() -> Iterator[tuple[str, Problem]]:
         yield f"split {dtype}", product(dtype, 129, 68, 328, kernel="split", **halved)
     yield "streamed", product(half, 129, 72, 1096, split_k="stream")
     square = gc.Config(threadblock=(128, 256, 64), cluster=(2, 1), split_k="stream")
-    tapered = problem(gc.syrk, spec(half, 504, 328), fill="full", config=square)
-    yield "tapered", partial(tapered, device="emulator")
+    for name, shape in (("strips", (504, 328)), ("tapered", (17, 504, 328))):
+        tapered = problem(gc.syrk, spec(half, *shape), fill="full", config=square)
+        yield name, partial(tapered, device="emulator")
     both = problem(gc.syr2k, *[spec(half, 504, 1096)] * 2, fill="full", config=square)
     yield "tapered rank-2k", partial(both, device="emulator")
     yield "swapped", product(half, 171, 136, 136, *drivers["fragments"], threadblock=(96, 128, 64))

@@ -128,6 +128,11 @@ class SpecializedSpec:
         return self.tiling.registers if self.threads > 2 * _WARPGROUP_THREADS else None
 
     @property
+    def scouts(self) -> bool:
+        """Whether a second thread prefetches the first step. A splitter leaves it no registers."""
+        return not self.tiling.planes
+
+    @property
     def lead_steps(self) -> int:
         """A tile's last steps, which its consumers take in turn if each is quick alone."""
         tiling = self.tiling

@@ -38,7 +38,8 @@ class Tiling:
     mma_template: ClassVar[str] = "mma/wgmma.cuh.j2"
     headers: ClassVar[tuple[str, ...]] = WGMMA_HEADERS
     feeders: ClassVar[int] = 1  # Warpgroups that fill the stages.
-    tapers: ClassVar[bool] = False  # Whether it is a TaperedTiling.
+    tapers: ClassVar[bool] = False  # Whether it is a TaperedTiling,
+    parts_squares: ClassVar[bool] = False  # and whether a StripTiling.
     registers_by_consumers: ClassVar[dict[int, Registers]] = {
         1: Registers(255, 255),  # The most that a thread can have.
         2: Registers(40, 232),

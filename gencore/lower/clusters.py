@@ -5,7 +5,7 @@ from typing import NamedTuple
 from gencore.core.arithmetic import ceil_div
 from gencore.core.dtypes import DType
 from gencore.kernel.specialized import Operand
-from gencore.kernel.tapered import DIAGONAL_WEIGHT
+from gencore.kernel.tapered import TaperedTiling
 from gencore.kernel.target import Target
 from gencore.kernel.tiling import Tiling
 from gencore.lower.product import Product
@@ -50,10 +50,10 @@ def cover(product: Product, tiling: Tiling, sum_dtype: DType) -> Cover:
 
 def weights(product: Product, tiling: Tiling) -> tuple[float, ...]:
     """What a step of each item takes beside a full one. The pattern repeats."""
-    if not tiling.tapers:
+    if not isinstance(tiling, TaperedTiling):
         return (1,)
     count = ceil_div(product.columns, tiling.threadblock[1])
-    return (1,) * (count * (count - 1) // 2) + (DIAGONAL_WEIGHT,) * ceil_div(count, 2)
+    return (1,) * (count * (count - 1) // 2) + (tiling.diagonal_weight,) * product.diagonal_items
 
 
 def launched(

@@ -1,17 +1,19 @@
 """The forms in which the `specialized` kernel can take one product."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 
 from gencore.core.dtypes import F32
 from gencore.kernel.config import Config
 from gencore.kernel.register_tilings import TransposingTiling
-from gencore.kernel.tapered import TaperedTiling
+from gencore.kernel.tapered import StripTiling, TaperedTiling
 from gencore.kernel.wgmma import ATOM_M
 from gencore.lower.prepare import TilingType
 from gencore.lower.product import Product
 from gencore.lower.shifted import shifted
 
+_MOST_STRIPPED_ELEMENTS = 2048**2  # With more, clusters no longer share every square.
 _MOST_SWAPPED_ROWS = 2048  # With more, the rows that the last tiles waste hardly count.
 _FEWEST_SWAPPED_TERMS = 512  # Shorter sums lose more by storing across the lines.
 
@@ -20,7 +22,10 @@ def forms(product: Product, config: Config) -> Iterator[tuple[Product, TilingTyp
     """The product as it is, tapered, in any way that spares packing an operand, and swapped."""
     yield product, None
     if product.epilogue.triangle and product.a.dtype.size_bytes <= 2:
-        yield replace(product, diagonal_last=True), TaperedTiling
+        is_one_operand = product.a == product.b and len(product.a.segments) == 1
+        is_small = math.prod(product.epilogue.shape) <= _MOST_STRIPPED_ELEMENTS
+        for tapered in (TaperedTiling, StripTiling)[: 1 + (is_one_operand and is_small)]:
+            yield replace(product, diagonal_items=tapered.diagonal_items(product.rows)), tapered
     if type(product) is not Product or product.epilogue.triangle:
         return
     if in_place := shifted(product):

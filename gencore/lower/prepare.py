@@ -11,7 +11,7 @@ from gencore.core.tensor import View
 from gencore.kernel.launch import Launch
 from gencore.kernel.pack import PLANES, Encoding
 from gencore.kernel.register_tilings import DoubleTiling, SplitTiling, TransposingTiling
-from gencore.kernel.tapered import TaperedTiling
+from gencore.kernel.tapered import StripTiling, TaperedTiling
 from gencore.kernel.target import Target
 from gencore.kernel.tiling import Tiling
 from gencore.kernel.wgmma import Scheme
@@ -117,7 +117,7 @@ def prepare(product: Product, tiling_type: TilingType | None = None) -> Preparat
         # wgmma reads only 16-bit numbers across K. Complex ones pair up along it, and a
         # scale holds along it.
         is_across = dtype.size_bytes == 2 or (encoding == "split" and not expands)
-        if tiling_type in (Tiling, TaperedTiling, TransposingTiling) and not is_across:
+        if tiling_type in (Tiling, TaperedTiling, StripTiling, TransposingTiling) and not is_across:
             operand = operand.along_k()
         is_plain = encoding == "copy" and not expands
         return operand.with_stored(

@@ -18,7 +18,7 @@ from gencore.lower.matrices import Matrices
 from gencore.ops.epilogue import Epilogue
 from gencore.ops.problem import Precision
 
-_FEWEST_CACHED_USES = 1024  # Of an element. With fewer, memory's speed counts for more than L2's.
+_MOST_STREAMED_USES = 1024  # Of an element. With more, L2's speed counts for more than memory's.
 
 
 class Candidate(NamedTuple):
@@ -45,7 +45,7 @@ class Product:
     findings: View | None = None  # If set, the launch runs only if `pack` found what it expects:
     rerouted: bool = False  # that the operands could be split or, with this, that they could not.
     is_swapped: bool = False  # Whether it is the transpose of the product that a Config describes.
-    diagonal_last: bool = False  # Whether the square tiles on each diagonal come last, in twos.
+    diagonal_items: int = 0  # Unless 0, so many come last in each matrix, for its diagonal's tiles.
 
     @property
     def slices(self) -> int:
@@ -121,13 +121,13 @@ class Product:
 
     def _matrix_tiles(self, rows: int, columns: int) -> int:
         matrix = (self.rows, self.columns, rows, columns, self.epilogue.triangle)
-        paired = ceil_div(self.columns, columns) // 2
-        return schedule.matrix_tiles(*matrix) - paired * self.diagonal_last
+        replaced = ceil_div(self.columns, columns) if self.diagonal_items else 0
+        return schedule.matrix_tiles(*matrix) - replaced + self.diagonal_items
 
     def scheduler(self, rows: int, columns: int, tile_k: int, run: int = 1) -> Bound:
         """Defines `Work` and `Scheduler::work(params, tile)`. An item is `run` tiles."""
         matrix = (self.rows, self.columns, rows, columns, self.epilogue.triangle)
-        part, arguments = schedule.order(*matrix, run, diagonal_last=self.diagonal_last)
+        part, arguments = schedule.order(*matrix, run, diagonal_last=self.diagonal_items > 0)
         tiles = self._matrix_tiles(rows, columns)
         slice_steps, long_slices = divmod(self.steps(tile_k), self.slices)
         items = self.tiles(rows, columns, run) * self.slices
@@ -163,9 +163,12 @@ class Product:
         """Defines `LoaderA` or `LoaderB`. `name` is "a" or "b"."""
         operand = self.a if name == "a" else self.b
         loader, element_bytes = operand.tma_loader(name, tile), operand.dtype.size_bytes
-        products = math.prod(self.batches) * self.rows * self.columns * self.terms
-        is_streamed = products * element_bytes < _FEWEST_CACHED_USES * operand.size_bytes
-        if not is_streamed or operand.stored[0].shape[-1] * element_bytes <= CACHE_LINE_BYTES:
+        uses = math.prod(self.batches) * self.rows * self.columns * self.terms * self.occupancy
+        uses *= (1 + (self.a == self.b)) * element_bytes / operand.size_bytes
+        if (
+            uses > _MOST_STREAMED_USES
+            or operand.stored[0].shape[-1] * element_bytes <= CACHE_LINE_BYTES
+        ):
             return loader
         return Bound(loader.part, [argument.reading_ahead() for argument in loader.arguments])
 

@@ -95,7 +95,8 @@ class Rates:
     held_share: float = 0.262  # Of the rest, if the results wait in registers.
     draining_factor: float = 1.54  # For what those take to leave, beside the products.
     mirrored_factor: float = 0.321  # For each image that TMA stores of a symmetric result.
-    tapered_factor: float = 0.955  # For a kernel that tapers.
+    tapered_factor: float = 0.955  # For a kernel that tapers,
+    leading_strips_factor: float = 1.07  # and for strips that run ahead of the plain squares.
     plain_diagonal_ns: float = 1900  # What one of its squares on the diagonal adds to an epilogue,
     crossed_diagonal_ns: float = 7500  # if the lanes mask it,
     swept_diagonal_ns: float = 9000  # and if the general driver does.

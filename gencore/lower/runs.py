@@ -41,11 +41,12 @@ class Timing:
     ) -> tuple[list[int], float]:
         """The bounds of the clusters' runs of these items' steps, and when all are done.
 
-        With `aligns`, a run that ends a shared plain tile goes no further.
+        With `aligns`, a run that ends a shared plain tile, or a lighter item, goes no further.
         """
         steps, total, earliest = self.steps, len(items) * self.steps, min(busy)
         run = math.ceil(total / sum(each < earliest + steps for each in busy))
         storing, handing = (min(each, run // 2) for each in (self.storing, self.handing))
+        aligns &= len(busy) >= len(items)  # Otherwise some items would be left over.
 
         def furthest(begin: int, left: float) -> int:
             """A run pays to hand over the sums of its last tile, and to collect for its first."""
@@ -63,7 +64,7 @@ class Timing:
                     # Within a tile no run may be empty: its flags would be waited for.
                     return end + (max(part, 1) if done else part * (left > handing))
                 end, left = end + steps - done, left - needed
-                if aligns and done and weight == 1:
+                if aligns and (weight < 1 or (done and weight == 1)):
                     return end
             return total
 
@@ -71,7 +72,9 @@ class Timing:
             times = (deadline + earliest - each for each in busy)
             return [*itertools.accumulate(times, furthest, initial=0)]
 
-        ample = (run + steps + 3 * handing) * (1 + storing + self.heavy_storing) * max(self.weights)
+        ample = (
+            (run + steps + 3 * handing) * (1 + storing + self.heavy_storing) * max(1, *self.weights)
+        )
         deadlines = range(math.ceil(ample + max(busy) - earliest))
         deadline = bisect.bisect_left(deadlines, total, key=lambda each: starts(each)[-1])
         return starts(deadline), max(*busy, earliest + deadline)

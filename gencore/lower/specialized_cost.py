@@ -70,6 +70,8 @@ class Estimator(ProductCost):
         staggered = 0.0  # The share of the steps that blocks take at different times.
         busy_ns += self._exchange_ns(tiling, stream) if stream else 0
         busy_ns *= rates.tapered_factor if tiling.tapers else 1
+        if tiling.parts_squares and not (stream and stream.aligns and 2 * stream.run >= steps):
+            busy_ns *= rates.leading_strips_factor
         if stream:
             staggered = stream.tiles / tiles * stream.staggers
             items = max(items, stream.clusters)

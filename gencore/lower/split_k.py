@@ -40,7 +40,7 @@ def slice_counts(
     fewest = 1
     if sum_dtype is S32 and product.terms > MAX_S32_TERMS:
         # A tapered square rounds its slice to whole turns of the segments.
-        turn = len(product.a.segments) if product.diagonal_last else 1
+        turn = len(product.a.segments) if product.diagonal_items else 1
         fewest = ceil_div(steps, MAX_S32_TERMS // (tile_k * turn) * turn)
     if pinned is not None:
         if pinned < fewest:

@@ -9,7 +9,6 @@ from gencore.core.tensor import TensorSpec, View
 from gencore.kernel import params
 from gencore.kernel.config import Config
 from gencore.kernel.params import MAX_INDEX, Argument
-from gencore.kernel.tapered import SIDE
 from gencore.kernel.target import Target
 from gencore.kernel.tiling import Tiling
 from gencore.lower.product import Product
@@ -93,17 +92,18 @@ def streams(
             )
         return []
     waves, rest = divmod(tiles, slots)
-    is_full = tiles > _FULL_ENOUGH * slots * ceil_div(tiles, slots) and not product.diagonal_last
+    diagonal = product.diagonal_items
+    is_full = tiles > _FULL_ENOUGH * slots * ceil_div(tiles, slots) and not diagonal
     if is_full and not pinned:
         return []
     sharers = min(_MOST_SHARERS, steps // _FEWEST_STEPS)
     counts = (rest * n for n in range(2, sharers + 1) if 0 < rest * n <= slots)
-    found = [Stream(rest, steps, count, aligns=product.diagonal_last) for count in counts]
+    found = [Stream(rest, steps, count, aligns=diagonal > 0) for count in counts]
     if rest and (waves or rest * (sharers - 1) >= slots):
         found.append(Stream(rest if rest * (sharers - 1) >= slots else rest + slots, steps, slots))
-    if product.diagonal_last and 2 * rest < slots <= rest * sharers:
+    if diagonal and rest and 2 * rest - diagonal <= slots <= rest * sharers:
         found.append(Stream(rest, steps, slots, aligns=True))
-    if product.diagonal_last and product.batches == (1, 1):
+    if diagonal and product.batches == (1, 1):
         found += _diagonal_apart(product, tiles, steps, slots)
     if pinned and not found:
         last = rest or slots
@@ -113,11 +113,11 @@ def streams(
 
 def _diagonal_apart(product: Product, tiles: int, steps: int, slots: int) -> list[Stream]:
     """As few clusters as can take the plain squares whole, and the others share the diagonal."""
-    pairs = ceil_div(product.columns, 2 * SIDE)
-    whole_clusters = ceil_div(tiles - pairs, ceil_div(tiles, slots))
-    others = min(slots - whole_clusters, 2 * pairs)
+    items = product.diagonal_items
+    whole_clusters = ceil_div(tiles - items, ceil_div(tiles, slots))
+    others = min(slots - whole_clusters, 2 * items)
     is_possible = whole_clusters > 0 and others > 0
-    return [Stream(pairs, steps, whole_clusters + others, whole_clusters)] * is_possible
+    return [Stream(items, steps, whole_clusters + others, whole_clusters)] * is_possible
 
 
 def _obstacle(product: Product, sum_dtype: DType, config: Config, largest_index: int) -> str | None:

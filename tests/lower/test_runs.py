@@ -17,7 +17,7 @@ HEAVY = 1.25
     sizes=st.tuples(*[st.integers(1, 140)] * 3),
     overheads=st.tuples(*[st.integers(0, 30)] * 3),
     whole=st.tuples(st.integers(0, 20), st.integers(0, 140)),
-    weights=st.lists(st.sampled_from([1, HEAVY]), min_size=1, max_size=9),
+    weights=st.lists(st.sampled_from([0.5, 1, HEAVY]), min_size=1, max_size=9),
     aligns=st.booleans(),
 )
 def test_runs_cover_every_step_and_none_within_a_tile_is_empty(
@@ -29,7 +29,7 @@ def test_runs_cover_every_step_and_none_within_a_tile_is_empty(
     assert (starts[0], starts[-1]) == (0, tiles * steps)
     assert (len(starts), starts) == (clusters + 1, sorted(starts))
     assert all(begin < end or begin % steps == 0 for begin, end in pairwise(starts))
-    assert finish >= waves * steps
+    assert finish >= waves * steps * min(1, *weights)
 
 
 def test_heavy_items_are_shared_and_the_others_left_whole():
@@ -50,6 +50,12 @@ def test_aligned_runs_share_each_plain_tile_between_two_clusters():
     timing = Timing(128, [1] * 28 + [HEAVY] * 4, storing=1, handing=6)
     starts, _ = Stream(32, 128, 66, aligns=True).runs(32, 66, timing)
     assert starts[:57:2] == list(range(0, 29 * 128, 128))
+
+
+def test_aligned_runs_leave_light_items_whole():
+    timing = Timing(128, [1] * 28 + [0.5] * 10, storing=1, handing=6)
+    starts, _ = Stream(38, 128, 66, aligns=True).runs(38, 66, timing)
+    assert starts[:56:2] + starts[56:] == list(range(0, 39 * 128, 128))
 
 
 def test_a_cluster_that_has_had_heavier_items_gets_fewer_steps():

@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 
@@ -141,6 +143,26 @@ def test_ping_pong_survives_slices_without_steps(seed):
     config = gc.Config(threadblock=(64, 32, 32), cluster=(1, 1), schedule="pingpong", split_k=17)
     emulator = Emulator(sm_count=1, seed=seed, completion="random")
     assert (gc.gemm(a, a[:64].T, config=config, device=emulator) == 8).all()
+
+
+@pytest.mark.parametrize(("rows", "stages"), [(128, 2), (128, 8), (192, 4)])
+def test_consumers_keep_their_turns_over_tiles_of_any_length(rows, stages):
+    config = gc.Config(
+        threadblock=(rows, 96, 32), stages=stages, cluster=(1, 1), schedule="cooperative", split_k=1
+    )
+    for steps, seed in itertools.product(range(1, 9), range(3)):
+        a = np.ones((5 * rows, 32 * steps), np.float16)
+        emulator = Emulator(sm_count=1, seed=seed, completion="random")
+        assert (gc.gemm(a, a[:96].T, config=config, device=emulator) == 32 * steps).all()
+
+
+@pytest.mark.parametrize(
+    ("m", "k", "expected"), [(16, 4096, "b"), (4096, 4096, ""), (16, 64, "")], ids=str
+)
+def test_only_a_streamed_operand_with_long_rows_is_read_ahead(m, k, expected):
+    arguments = plan(m, 4096, k, kernel="specialized", split_k=1).launches[0].launch.arguments
+    maps = {x.field.name[0]: x.values[0] for x in arguments if x.field.name[1:] == "_maps"}
+    assert "".join(name for name in "ab" if maps[name].reads_ahead) == expected
 
 
 def test_a_bare_16_bit_triangle_leaves_its_products_asynchronous():

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import gencore as gc
 from gencore.emulator import Emulator
-from gencore.kernel.tapered import TaperedTiling
+from gencore.kernel.tapered import StripTiling, TaperedTiling
 from gencore.lower import specialized, stream_k
 from gencore.testbed import check
 
@@ -17,13 +17,17 @@ SQUARE = gc.Config(threadblock=(128, 256, 64), cluster=(2, 1), split_k=1)
 FILLS = {"lower": np.tril, "upper": np.triu, "full": np.asarray}
 
 
+both_forms = pytest.mark.parametrize("form", [TaperedTiling, StripTiling], indirect=True)
+
+
 @pytest.fixture(scope="module", autouse=True)
-def always_tapered():
-    """A configuration allows the plain form too, which the cost model may prefer."""
+def form(request):
+    """A configuration allows every form, and the cost model may prefer another."""
+    wanted = getattr(request, "param", TaperedTiling)
     with pytest.MonkeyPatch.context() as patch:
         forms = specialized.forms
         patch.setattr(
-            specialized, "forms", lambda *args: [x for x in forms(*args) if x[1] is TaperedTiling]
+            specialized, "forms", lambda *args: [x for x in forms(*args) if x[1] is wanted]
         )
         yield
 
@@ -49,6 +53,23 @@ def test_any_grid_gives_the_exact_result(split_k, sm_count, shape, seed):
     assert (gc.syrk(a, fill="full", config=config, device=emulator) == outer(a, a)).all()
 
 
+@pytest.mark.parametrize("form", [StripTiling], indirect=True)
+@pytest.mark.parametrize(
+    ("fill", "order", "split_k"),
+    [("full", "C", "stream"), ("upper", "C", 2), ("upper", "F", "stream"), ("lower", "F", 1)],
+)
+@settings(derandomize=True, max_examples=8, deadline=None, database=None)
+@given(sm_count=st.integers(2, 48), shape=st.tuples(st.integers(3, 170), st.integers(5, 40)))
+def test_strips_of_any_diagonal_give_the_exact_result(
+    device, fill, order, split_k, sm_count, shape
+):
+    a = np.asarray(integers(8 * shape[0], 8 * shape[1]), order=order)
+    device = Emulator(sm_count=sm_count) if device == "emulator" else device
+    plan = gc.plan(gc.syrk, a, fill=fill, config=replace(SQUARE, split_k=split_k), device=device)
+    assert plan.launches[0].launch.kernel.spec.tiling.parts_squares
+    assert (plan(a) == FILLS[fill](outer(a, a))).all()
+
+
 @pytest.mark.parametrize(
     ("fill", "trans", "split_k"),
     [("lower", False, 2), ("upper", True, "stream"), ("full", True, 1), ("full", False, "stream")],
@@ -61,6 +82,7 @@ def test_two_operands_give_the_exact_result(device, fill, trans, split_k):
     assert (result == FILLS[fill](outer(a, b) + outer(b, a))).all()
 
 
+@both_forms
 @pytest.mark.parametrize("fill", FILLS)
 def test_one_operand_is_read_from_one_tile(device, fill):
     a, c = integers(264, 520), integers(520, 520, seed=1)
@@ -110,6 +132,7 @@ def test_slices_of_whole_turns_cannot_overflow_32_bits(device):
     assert (result == 2 * a.shape[1] * 2**14).all()
 
 
+@both_forms
 def test_bytes_taper_too(device):
     a, config = integers(300, 272, dtype=np.int8), replace(SQUARE, threadblock=(128, 256, 128))
-    assert (gc.syrk(a, config=config, device=device) == np.tril(outer(a, a))).all()
+    assert (gc.plan(gc.syrk, a, config=config, device=device)(a) == np.tril(outer(a, a))).all()
