@@ -129,8 +129,8 @@ class SpecializedSpec:
 
     @property
     def scouts(self) -> bool:
-        """Whether a second thread prefetches the first step. A splitter leaves it no registers."""
-        return not self.tiling.planes
+        """Whether a second thread prefetches the first step. Split float32 gains nothing by it."""
+        return not self.tiling.planes and self.tiling.scheme.planes == 1
 
     @property
     def lead_steps(self) -> int:
