@@ -15,7 +15,8 @@ from gencore.kernel.pack import PLANES, Encoding, PackJob, PackSpec, pack_width,
 from gencore.kernel.target import Target
 from gencore.lower import scaling
 
-_MAX_BLOCKS = 1024
+_MAX_BLOCKS = 1024  # Each leaves findings, which the next launches must read before they start.
+_LONG_BLOCKS, _LONG_BYTES = 16 * 132, 2**27  # A long pack gains more by ending evenly.
 _FEWEST_REALIGNED_ACROSS = 2**22  # Elements. Its threads are few, and slow at the edges.
 _MEASURED_LENGTHS = range(768, 2**14 + 1)  # Longer ones would leave the cache between two reads.
 
@@ -139,7 +140,9 @@ def pack_launch(packings: Sequence[Packing], target: Target) -> tuple[Launch, Vi
             params.pointer("largest", largest, "each line's largest magnitude", written=True)
         )
         arguments.append(params.long("largest_strides", strides(2), "their strides, job by job"))
-    blocks, findings = min(round_up(starts[-1], VECTOR_BYTES), _MAX_BLOCKS), None
+    is_long = sum(packing.traffic_bytes for packing in packings) >= _LONG_BYTES
+    most = _LONG_BLOCKS if is_long else _MAX_BLOCKS
+    blocks, findings = min(round_up(starts[-1], VECTOR_BYTES), most), None
     if spec.reports:
         findings = View.of("findings", TensorSpec((blocks,), S8))
         arguments.append(

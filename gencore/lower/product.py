@@ -18,6 +18,7 @@ from gencore.lower.matrices import Matrices
 from gencore.ops.epilogue import Epilogue
 from gencore.ops.problem import Precision
 
+_KEPT_BYTES = 8 * 2**20  # Of an operand that L2 keeps while the others pass through.
 _MOST_STREAMED_USES = 1024  # Of an element. With more, L2's speed counts for more than memory's.
 
 
@@ -127,7 +128,11 @@ class Product:
     def scheduler(self, rows: int, columns: int, tile_k: int, run: int = 1) -> Bound:
         """Defines `Work` and `Scheduler::work(params, tile)`. An item is `run` tiles."""
         matrix = (self.rows, self.columns, rows, columns, self.epilogue.triangle)
-        part, arguments = schedule.order(*matrix, run, diagonal_last=self.diagonal_items > 0)
+        # If all of A stays in L2 and B does not, each further band would read B again.
+        is_one_band = self.a.size_bytes <= _KEPT_BYTES < self.b.size_bytes // 4
+        part, arguments = schedule.order(
+            *matrix, run, diagonal_last=self.diagonal_items > 0, is_one_band=is_one_band
+        )
         tiles = self._matrix_tiles(rows, columns)
         slice_steps, long_slices = divmod(self.steps(tile_k), self.slices)
         items = self.tiles(rows, columns, run) * self.slices

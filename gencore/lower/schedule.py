@@ -29,6 +29,7 @@ def order(
     run: int,
     *,
     diagonal_last: bool = False,
+    is_one_band: bool = False,
 ) -> tuple[Part, list[Argument]]:
     """The scheduler and its arguments. A full band is a multiple of `run` tiles high."""
     if triangle is not None:
@@ -49,7 +50,7 @@ def order(
     down, across = ceil_div(m, rows), ceil_div(n, columns)
     # When a band would span the whole width anyway, going across first reads A once, in order.
     height = 1 if n <= _BAND_ROWS else ceil_div(down, max(1, round(m / _BAND_ROWS)))
-    height = min(down, round_up(height, run))
+    height = down if is_one_band else min(down, round_up(height, run))
     return RasterScheduler(rows, columns), [
         params.divisor("band_tiles", height * across, "tiles in a full band"),
         params.integer("last_tile_column", across - 1, "columns of tiles, less one"),

@@ -165,6 +165,13 @@ def test_only_a_streamed_operand_with_long_rows_is_read_ahead(m, k, expected):
     assert "".join(name for name in "ab" if maps[name].reads_ahead) == expected
 
 
+@pytest.mark.parametrize(("k", "bands"), [(768, 1), (4096, 2)])
+def test_a_large_b_is_read_once_if_all_of_a_stays_in_l2(k, bands):
+    arguments = plan(4096, 50000, k, threadblock=(128, 256, 64)).launches[0].launch.arguments
+    (count,) = next(x.values for x in arguments if x.field.name == "full_bands")
+    assert int.from_bytes(count, "little") == bands
+
+
 def test_a_bare_16_bit_triangle_leaves_its_products_asynchronous():
     a, out = gc.TensorSpec((1024, 512), "bfloat16"), gc.TensorSpec((1024, 1024), "bfloat16")
     config = gc.Config(threadblock=(128, 128, 64), stages=4)
