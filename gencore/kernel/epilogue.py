@@ -141,13 +141,20 @@ def moves_vectors(view: View, width: int) -> bool:
     return view.line_alignment_bytes() >= min(width * view.dtype.size_bytes, VECTOR_BYTES)
 
 
-def vector_width(epilogue: Epilogue) -> int:
-    """How many columns a lane takes at once: a full vector if the first output allows, else 1."""
+def vector_width(epilogue: Epilogue, *, may_narrow: bool = False) -> int:
+    """How many columns a lane takes at once: a full vector if the first output allows, else 1.
+
+    With `may_narrow`, the widest part of a vector that it allows will do.
+    """
     full = (view for view in epilogue.views if view.is_full)
     first = epilogue.leading_view
     width = min(_MAX_WIDTH, VECTOR_BYTES // min(view.dtype.size_bytes for view in (first, *full)))
-    follows = moves_vectors(first, width) or not (epilogue.stores or first.strides[-1])
-    return width if epilogue.shape[-1] % width == 0 and follows else 1
+    while width > 1:
+        follows = moves_vectors(first, width) or not (epilogue.stores or first.strides[-1])
+        if epilogue.shape[-1] % width == 0 and follows:
+            break
+        width = width // 2 if may_narrow else 1
+    return width
 
 
 def _may_be_a_size(constant: Constant) -> bool:

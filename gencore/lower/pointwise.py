@@ -66,8 +66,12 @@ def _tiled(epilogue: Epilogue, others: list[View]) -> tuple[Epilogue, list[View]
     axis = next(crossing, None)
     if axis is None or epilogue.triangle:
         return epilogue, others
-    width = vector_width(epilogue)
-    tall, wide = math.gcd(outer[axis], 16), math.gcd(columns, max(2 * width, 8))
+    width = vector_width(epilogue, may_narrow=True)
+    is_narrowed = width > vector_width(epilogue)  # More lanes then go along a row.
+    tall, wide = (
+        math.gcd(outer[axis], 8 if is_narrowed else 16),
+        math.gcd(columns, max(2 * width, 8)),
+    )
     shape = (*outer[:axis], outer[axis] // tall, tall, *outer[axis + 1 :], columns // wide, wide)
     order = [*range(axis + 1), *range(axis + 2, len(shape) - 1), axis + 1, len(shape) - 1]
     if min(tall, wide) < 4:
@@ -77,16 +81,14 @@ def _tiled(epilogue: Epilogue, others: list[View]) -> tuple[Epilogue, list[View]
 
 def _sharers(slices: int, vectors: int, target: Target) -> int:
     """A lane has eight slices in flight. More lanes shorten the wait while the GPU has room."""
-    room = target.sm_count * 2048 // vectors
-    if slices > 32 and room >= 32:
-        return 16
-    return 8 if slices > 12 and room >= 8 else 4 if slices > 8 and room >= 4 else 1
+    room = target.sm_count * 1024 // vectors
+    return max(n for n in (1, 2, 4, 8, 16) if n == 1 or (slices > 4 * n and n <= room))
 
 
 def _launch(
     epilogue: Epilogue, others: list[View], slices: space.Slices | None, target: Target
 ) -> Launch:
-    width = point_width = vector_width(epilogue)
+    width = point_width = vector_width(epilogue, may_narrow=not slices)
     if epilogue.triangle:  # Only the slices are read in vectors, and their rows are padded for it.
         width, point_width = VECTOR_BYTES // others[0].dtype.size_bytes if others else 1, 1
         others = [

@@ -16,6 +16,12 @@ GC_DEVICE T shuffle(T value, int lane) { return __shfl_sync(~0u, value, lane); }
 template <class T>
 GC_DEVICE T shuffle_xor(T value, int lanes) { return __shfl_xor_sync(~0u, value, lanes); }
 
+// The compiler must have the value in a register here, and forgets how it was made. So it moves no use
+// of an accumulator before a wait for it, and does not work out an address again in a loop.
+GC_DEVICE void pin_register(f32& value) { asm volatile("" : "+f"(value)::"memory"); }
+GC_DEVICE void pin_register(u32& value) { asm volatile("" : "+r"(value)::"memory"); }
+GC_DEVICE void pin_register(s32& value) { asm volatile("" : "+r"(value)::"memory"); }
+
 // Programmatic dependent launch: a kernel may start while the one before it drains, and must
 // wait before it touches global memory.
 GC_DEVICE void wait_for_earlier_kernels() {

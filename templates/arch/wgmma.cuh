@@ -10,7 +10,3 @@ GC_DEVICE void wgmma_commit() { asm volatile("wgmma.commit_group.sync.aligned;" 
 // Returns once all but the warp's last kPending groups have finished.
 template <int kPending>
 GC_DEVICE void wgmma_wait() { asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(kPending) : "memory"); }
-// Keeps the compiler from moving uses of an accumulator across the calls above.
-GC_DEVICE void pin_register(f32& value) { asm volatile("" : "+f"(value)::"memory"); }
-GC_DEVICE void pin_register(u32& value) { asm volatile("" : "+r"(value)::"memory"); }
-GC_DEVICE void pin_register(s32& value) { asm volatile("" : "+r"(value)::"memory"); }

@@ -30,10 +30,10 @@ struct Outlet {
         int byte = i * kLineBytes + slot * 16 - lead;
         if (i == 0 && byte < 0) byte += kSpanBytes;
         const Piece piece = load_shared<Around<Piece>>(staged + byte - head).cut(head);
-        if (byte + 16 <= inside) store_global(start + byte, piece);
+        store_global_if(byte + 16 <= inside, start + byte, piece);
       }
       const auto send_element = [&](int byte, bool is_left_over) {
-        if (is_left_over && byte < inside) store_global(start + byte, load_shared<Element>(staged + byte));
+        store_global_if(is_left_over & (byte < inside), start + byte, load_shared<Element>(staged + larger(byte, 0)));
       };
       const int front = slot * kElementBytes, back = front + kElementBytes;
       send_element(front, front < head);

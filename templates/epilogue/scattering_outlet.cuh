@@ -25,7 +25,10 @@ struct Outlet {
       const int along = index.at[kRank - 1];
       index.at[kRank - 1] = 0;
       Element* to = locate<true, kAdjacent>(params.out0, params.out0_strides, index) + along * (kRunsDown ? params.out0_strides[kRank - 1] : 1);
-      if (index.exists & (line < 16) & (row < params.rows) & (column < params.columns)) store_global(to, piece);
+      // A branch pays only around whole vectors, where it spares the work for holes.
+      const bool is_wanted = index.exists & (line < 16) & (row < params.rows) & (column < params.columns);
+      if constexpr (sizeof(Piece) < 16) store_global_if(is_wanted, to, piece);
+      else if (is_wanted) store_global(to, piece);
     }
   }
 };

@@ -19,6 +19,6 @@ struct Splitter {
   // About the largest magnitude so far. Infinity if a last part had more bits than its plane holds, as
   // happens for an infinity, a NaN and some numbers under 2^-110.
   GC_DEVICE f32 size() const {
-    return last_parts & 0xffff ? infinity() : bit_cast<f32>(larger(largest & 0x7fff0000, largest << 16 & 0x7fff0000));
+    return last_parts & 0xffff ? infinity() : bit_cast<f32>(larger_magnitudes(largest, largest << 16) & 0x7fff0000);
   }
 };

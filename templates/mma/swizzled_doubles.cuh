@@ -9,7 +9,10 @@ struct Mma {
   WarpSums sums = {};
 
   GC_DEVICE Mma(int first_m, int first_n, int, int warp, int lane)
-      : a(first_m + 16 * warp + lane / 4, piece_of(lane) * a.kWidth), b(first_n + lane / 4, piece_of(lane) * b.kWidth) {}
+      : a(first_m + 16 * warp + lane / 4, piece_of(lane) * a.kWidth), b(first_n + lane / 4, piece_of(lane) * b.kWidth) {
+    pin_register(a.own);
+    pin_register(b.own);
+  }
 
   GC_DEVICE void multiply(const Step& step) {
     const u32 stage = shared_base() + step.stage_bytes();

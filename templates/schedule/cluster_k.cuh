@@ -47,7 +47,7 @@ struct Exchange {
     if (lane == 0) barrier_arrive_expecting(gathered(warp), (kClusterK - 1) * kWarpBytes);
     drain(lane);
     barrier_wait(gathered(warp), 0);
-#pragma unroll 1
+#pragma unroll
     for (int sender = 0; sender < kClusterK - 1; ++sender) {
 #pragma unroll
       for (int i = 0; i < SumPieces::kCount; ++i) SumPieces::add(sums, i, load_shared<SumPieces::Piece>(place(warp, sender, lane) + i * 512));

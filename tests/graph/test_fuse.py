@@ -169,7 +169,7 @@ def test_the_picture_has_each_needed_node_and_keeps_names_as_text():
     assert all(name not in launch.source for launch in plan.launches)
 
 
-@pytest.mark.parametrize("shape", [(2, 48, 32), (3, 12, 20), (2, 7, 9)])
+@pytest.mark.parametrize("shape", [(2, 48, 32), (3, 12, 20), (2, 7, 9), (6, 5, 16), (12, 3, 24)])
 def test_a_result_may_have_another_layout_than_its_input(device, shape):
     x = np.arange(np.prod(shape), dtype="float32").reshape(shape)
     out = np.empty(shape[::-1], "float32")

@@ -96,6 +96,18 @@ def test_infinity_and_nan_go_where_a_loop_puts_them(
     np.testing.assert_allclose(c, expected, rtol=1e-5)
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.complex64])
+@pytest.mark.parametrize("orders", ["CC", "CF", "FC", "FF"])
+def test_one_tiny_number_among_ordinary_ones_keeps_its_bits(device, dtype, orders):
+    rng = np.random.default_rng(0)
+    a = rng.normal(size=(512, 64)).astype(dtype)
+    a[rng.integers(64, size=4) + np.arange(0, 512, 128), rng.integers(64, size=4)] *= 2.0**-120
+    shuffle = np.eye(64, dtype=dtype)[rng.permutation(64)]
+    first, second = np.asarray(a, order=orders[0]), np.asarray(shuffle, order=orders[1])
+    result = gc.gemm(first, second, config=gc.Config(kernel="split"), device=device)
+    assert (result == a[:, abs(shuffle).argmax(0)]).all()
+
+
 def test_products_that_overflow_do_not_cancel(device, config):
     a, b = np.full((72, 64), 1e30, np.float32), np.full((64, 64), 1e30, np.float32)
     b[::2] *= -1

@@ -27,6 +27,10 @@ T shuffle(T value, int lane) {
 template <class T>
 T shuffle_xor(T value, int lanes) { return shuffle(value, thread_index() ^ lanes); }
 
+inline void pin_register(f32&) {}
+inline void pin_register(u32&) {}
+inline void pin_register(s32&) {}
+
 void wait_for_earlier_kernels();
 inline void let_next_kernel_start() {}
 

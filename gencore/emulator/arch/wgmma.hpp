@@ -37,8 +37,5 @@ void wgmma_fence();
 void wgmma_commit();
 template <int kPending>
 void wgmma_wait() { emulator::wgmma_wait(kPending); }
-inline void pin_register(f32&) {}
-inline void pin_register(u32&) {}
-inline void pin_register(s32&) {}
 
 }  // namespace gc

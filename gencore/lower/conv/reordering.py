@@ -10,7 +10,7 @@ from gencore.ops.problem import Problem
 
 _FEWEST_ELEMENTS = 2**17  # Fewer are scattered in less time than another launch takes.
 _FEWEST_PHASED_ELEMENTS = 2**21
-_MOST_PHASED_TERMS = 512  # A longer sum hides the scattering.
+_MOST_PHASED_TERMS = 896  # Of an average sum. Longer ones hide the scattering.
 _FEWEST_CHANNELS = 32
 
 
@@ -23,7 +23,8 @@ def through_channels_last(problem: Problem, epilogue: Epilogue) -> tuple[Epilogu
     if not isinstance(problem, Convolution) or len(epilogue.stores) != 1 or epilogue.reductions:
         return None
     is_phased = problem.direction == "dgrad" and problem.axes[-1].stride > 1
-    is_short = problem.terms <= _MOST_PHASED_TERMS * math.prod(x.stride for x in problem.axes)
+    mean_terms = problem.w_shape[0] * math.prod(x.taps / x.stride for x in problem.axes)
+    is_short = mean_terms <= _MOST_PHASED_TERMS
     if problem.direction != "wgrad" and not (is_phased and is_short and problem.groups == 1):
         return None
     (store,), shape = epilogue.stores, epilogue.shape

@@ -216,6 +216,11 @@ def test_a_large_contiguous_strided_dgrad_is_reordered_by_a_copy(layer, device, 
     strided.verify("dgrad", device)
 
 
+def test_a_strided_dgrad_with_long_sums_is_stored_directly(layer):
+    strided = layer((128, 512, 15, 15), (512, 512, 3, 3), {"stride": 2}, channels_last=False)
+    assert strided.plan("dgrad").launches[-1].name.startswith("conv2d_dgrad")
+
+
 @pytest.mark.parametrize("padding", [0, [(0, 3), (0, 0)], 1])
 @pytest.mark.parametrize("direction", ["fprop", "wgrad"])
 def test_rows_that_a_stride_skips_are_not_packed(layer, device, direction, padding):
