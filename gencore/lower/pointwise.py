@@ -68,10 +68,8 @@ def _tiled(epilogue: Epilogue, others: list[View]) -> tuple[Epilogue, list[View]
         return epilogue, others
     width = vector_width(epilogue, may_narrow=True)
     is_narrowed = width > vector_width(epilogue)  # More lanes then go along a row.
-    tall, wide = (
-        math.gcd(outer[axis], 8 if is_narrowed else 16),
-        math.gcd(columns, max(2 * width, 8)),
-    )
+    tall = math.gcd(outer[axis], 8 if is_narrowed else 16)
+    wide = math.gcd(columns, max(2 * width, 8))
     shape = (*outer[:axis], outer[axis] // tall, tall, *outer[axis + 1 :], columns // wide, wide)
     order = [*range(axis + 1), *range(axis + 2, len(shape) - 1), axis + 1, len(shape) - 1]
     if min(tall, wide) < 4:
